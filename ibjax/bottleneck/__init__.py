@@ -1,0 +1,1 @@
+"""The information bottleneck with side information at the decoder."""

@@ -1,0 +1,138 @@
+"""The independent solver: gradient ascent on f by autodiff, and the cross-check built on it.
+
+It knows only the paper's objective, and nothing of the fixed-point update.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array, lax
+
+from ibjax.bottleneck import inputs
+from ibjax.bottleneck.paper import f, rate_and_relevance
+from ibjax.bottleneck.solution import Solution, void_unless
+
+STARTS = 16
+STEPS = 1500
+LEARNING_RATE = 0.3
+# A logit this far below its row's best adds nothing to f; any further and it could not return.
+LOGIT_RANGE = 20.0
+FLAT_BITS = 1e-3
+# An encoder 1e-4 bit short must fail even if ascent itself stops 1e-5 short.
+GAIN_BITS = 9e-5
+
+
+class Crosscheck(NamedTuple):
+    """The verdict on an encoder. For a sweep's encoders, each field has a leading λ axis."""
+
+    agrees: Array  # stationary, and ascent finds nothing better
+    stationary: Array
+    slope: Array  # the spread of ∂f/∂P(u|x) over the clusters that x uses, in bits
+    gain: Array  # the best f that ascent found, less the encoder's, in bits
+    encoder: Array  # the best encoder that ascent found
+
+
+def slope(p_xyz: Array, encoder: Array, lam: Array) -> Array:
+    """The length of f's natural gradient on the simplex: zero just at a stationary encoder."""
+    p_x = p_xyz.sum((1, 2))[:, None]
+    gradient = jax.grad(f, 1)(p_xyz, encoder, lam) / jnp.where(p_x > 0, p_x, 1)
+    mean = jnp.sum(encoder * gradient, 1, keepdims=True) / encoder.sum(1, keepdims=True)
+    return jnp.sqrt(jnp.sum(p_x * encoder * (gradient - mean) ** 2))
+
+
+def climb(p_xyz: Array, logits: Array, lam: Array) -> Array:
+    """Adam on the logits of one encoder, which evens out rows of very different mass."""
+    schedule = optax.warmup_cosine_decay_schedule(0.0, LEARNING_RATE, STEPS // 20, STEPS)
+    optimiser = optax.adam(schedule, b2=0.99, eps=1e-14)
+    gradient = jax.grad(lambda logits: -f(p_xyz, jax.nn.softmax(logits), lam))
+
+    def step(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
+        logits, state = carry
+        updates, state = optimiser.update(gradient(logits), state)
+        logits = optax.apply_updates(logits, updates)
+        return jnp.maximum(logits - logits.max(1, keepdims=True), -LOGIT_RANGE), state
+
+    return jax.nn.softmax(lax.fori_loop(0, STEPS, step, (logits, optimiser.init(logits)))[0])
+
+
+@jax.jit
+def best_climb(p_xyz: Array, starts: Array, lam: Array) -> Solution:
+    # By the envelope theorem the objective's first derivative needs no more than the encoder.
+    fixed = lax.stop_gradient((p_xyz, starts, lam))
+    encoders = jax.vmap(climb, (None, 0, None))(*fixed)
+    encoder = encoders[f(p_xyz, encoders, lam).argmax()]
+    rate, relevance = rate_and_relevance(p_xyz, encoder)
+    flat, steps = slope(p_xyz, encoder, lam) <= FLAT_BITS, jnp.int32(STEPS)
+    solution = Solution(lam, encoder, rate, relevance, f(p_xyz, encoder, lam), flat, steps)
+    return void_unless(inputs.is_valid(p_xyz, lam), solution)
+
+
+def fresh_logits(p_xyz: Any, clusters: int, seed: int) -> np.ndarray:
+    """Random starts, from nearly uniform to nearly hard."""
+    inputs.check_memory(10 * STARTS * len(p_xyz) * clusters, p_xyz, clusters)
+    noise = np.random.default_rng(seed).standard_normal((STARTS, len(p_xyz), clusters))
+    return (noise * np.geomspace(0.1, 5, STARTS)[:, None, None]).astype(p_xyz.dtype)
+
+
+def logits_near(encoder: Array) -> Array:
+    """A start beside this encoder, from which even its zeros can grow."""
+    return jnp.log(encoder + 1e-6)[None]
+
+
+def ascend(
+    joint: Any, lam: Any, clusters: int | None = None, *, start: Any = None, seed: int = 0
+) -> Solution:
+    """Maximise f by optax's Adam: the best of 16 random starts, or from the encoder `start`.
+
+    It is far slower than `solve` and shares no update with it, which makes it a check.
+    `converged` says that the result is stationary, in the sense of `crosscheck`.
+
+    >>> round(float(ascend([[9, 1], [1, 9]], 0.75).objective), 4)
+    0.1502
+    """
+    p_xyz, labels = inputs.as_joint(joint)
+    lam = inputs.as_single_lam(lam, p_xyz.dtype)
+    if start is None:
+        starts: Any = fresh_logits(p_xyz, inputs.as_clusters(clusters, p_xyz), seed)
+    else:
+        starts = logits_near(inputs.as_start(start, clusters, p_xyz))
+    return dataclasses.replace(best_climb(p_xyz, starts, lam), labels=labels)
+
+
+@jax.jit
+def judge(p_xyz: Array, fresh: Array, encoders: Array, lams: Array) -> Crosscheck:
+    def one(pair: tuple[Array, Array]) -> Crosscheck:
+        encoder, lam = pair
+        widened = jnp.pad(encoder, ((0, 0), (0, fresh.shape[2] - encoder.shape[1])))
+        best = best_climb(p_xyz, jnp.concatenate([logits_near(widened), fresh]), lam)
+        steepness, gain = slope(p_xyz, encoder, lam), best.objective - f(p_xyz, encoder, lam)
+        stationary = steepness <= FLAT_BITS
+        return Crosscheck(
+            stationary & (gain <= GAIN_BITS), stationary, steepness, gain, best.encoder
+        )
+
+    verdicts = lax.map(one, (encoders.reshape(-1, *encoders.shape[-2:]), lams.ravel()))
+    return jax.tree.map(lambda field: field.reshape(lams.shape + field.shape[1:]), verdicts)
+
+
+def crosscheck(
+    joint: Any, encoder: Any, lam: Any, clusters: int | None = None, *, seed: int = 0
+) -> Crosscheck:
+    """Is this encoder stationary, and does ascent, from it and from fresh starts, find better?
+
+    Takes one encoder or a sweep's. Ascent gets as many clusters as the encoder has columns, or
+    more if `clusters` says so.
+
+    >>> bool(crosscheck([[9, 1], [1, 9]], [[0.5, 0.5], [0.5, 0.5]], 0.75).agrees)
+    False
+    """
+    p_xyz, _ = inputs.as_joint(joint)
+    encoder, lam = inputs.as_encoders_at(encoder, lam, p_xyz)
+    clusters = max(
+        encoder.shape[-1], 1 if clusters is None else inputs.as_count(clusters, "clusters")
+    )
+    return judge(p_xyz, fresh_logits(p_xyz, clusters, seed), encoder, lam)

@@ -1,0 +1,147 @@
+"""Check and convert what users pass. Below the public functions, everything is arrays.
+
+Concrete input is checked here, on the host. Traced input cannot be: `is_valid` tells at run time.
+"""
+
+import operator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import psutil
+from jax import Array
+
+from ibjax.info.joint import Labels, unlabel
+
+# Half, to leave room for the user's own data and for everything else on the machine.
+MEMORY_BYTES = psutil.virtual_memory().total // 2
+
+
+def is_traced(value: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+def as_numbers(value: Any, name: str) -> Any:
+    """A traced array, or else a finite float64 one on the host."""
+    if not isinstance(value, np.ndarray) and is_traced(value):
+        return jnp.asarray(value)
+    try:
+        if np.iscomplexobj(value):
+            raise TypeError("it is complex")
+        array = np.asarray(value, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinite'} values")
+    return array
+
+
+def as_masses(value: Any, name: str) -> Any:
+    array = as_numbers(value, name)
+    if not is_traced(array) and (array < 0).any():
+        raise ValueError(f"{name} contains negative values, such as {array.min():g}")
+    return array
+
+
+def working_dtype(value: Any) -> np.dtype:
+    """float32, unless JAX's x64 is on and `value` is not float32."""
+    single = getattr(value, "dtype", None) == np.float32
+    return jax.dtypes.canonicalize_dtype(np.float32 if single else np.float64)
+
+
+def as_joint(joint: Any) -> tuple[Any, Labels | None]:
+    """The probabilities p(x,y,z) in the working precision, and the labels of X."""
+    values, labels = unlabel(joint)
+    array, dtype = as_masses(values, "joint"), working_dtype(values)
+    if array.ndim not in (2, 3):
+        raise ValueError(
+            f"joint must have 2 or 3 dimensions, [X, Y] or [X, Y, Z], but has shape {array.shape}"
+        )
+    if is_traced(array):
+        array = array.astype(dtype)
+    if array.size == 0 or not (is_traced(array) or array.any()):
+        raise ValueError("joint has no mass: it is empty or all zero")
+    # The first division keeps the sum from overflowing, and cancels in the second.
+    scale = jax.lax.stop_gradient(abs(array).max()) if is_traced(array) else array.max()
+    array = array / scale
+    return (array / abs(array.sum())).astype(dtype).reshape(*array.shape[:2], -1), labels
+
+
+def as_lams(lams: Any, dtype: Any, name: str = "lam") -> Any:
+    array = as_numbers(lams, name)
+    if not is_traced(array) and (outside := array[(array < 0) | (array > 1)]).size:
+        raise ValueError(
+            f"{name} must lie in [0, 1], but is {outside[0]:g}; "
+            "if that is β = λ/(1−λ), pass λ = β/(1+β)"
+        )
+    return array.astype(dtype)
+
+
+def as_single_lam(lam: Any, dtype: Any, name: str = "lam") -> Any:
+    array = as_lams(lam, dtype, name)
+    if array.ndim:
+        raise ValueError(f"{name} must be one number, not of shape {array.shape}; sweep takes many")
+    return array
+
+
+def as_encoder(encoder: Any, joint: Any, name: str = "encoder", batch: bool = False) -> Any:
+    """One encoder [X, U] for this joint, or with `batch` any number, [..., X, U]."""
+    array = as_masses(encoder, name)
+    rank = max(array.ndim, 2) if batch else 2
+    if array.ndim != rank or array.shape[-2] != len(joint) or array.size == 0:
+        raise ValueError(
+            f"{name} must be [X, U] with one row for each of the joint's {len(joint)} rows, "
+            f"but has shape {array.shape}"
+        )
+    if not is_traced(array) and (error := abs(array.sum(-1) - 1).max()) > 1e-3:
+        raise ValueError(f"each row of {name} must sum to 1, but one is off by {error:.3g}")
+    return array.astype(joint.dtype)
+
+
+def as_encoders_at(encoder: Any, lam: Any, joint: Any) -> tuple[Array, Array]:
+    """Encoders [..., X, U] and their λ [...], broadcast against each other."""
+    encoder, lam = as_encoder(encoder, joint, batch=True), as_lams(lam, joint.dtype)
+    try:
+        batch = np.broadcast_shapes(encoder.shape[:-2], lam.shape)
+    except ValueError:
+        raise ValueError(
+            f"lam has shape {lam.shape}, but encoder holds {encoder.shape[:-2]} encoders"
+        ) from None
+    xp = jnp if is_traced((encoder, lam)) else np
+    return xp.broadcast_to(encoder, batch + encoder.shape[-2:]), xp.broadcast_to(lam, batch)
+
+
+def as_count(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a positive integer (static under jit), but is {value!r}")
+    return operator.index(value)
+
+
+def as_clusters(clusters: Any, joint: Any) -> int:
+    return len(joint) if clusters is None else as_count(clusters, "clusters")
+
+
+def as_start(start: Any, clusters: Any, joint: Any) -> Any:
+    array = as_encoder(start, joint, "start")
+    if clusters not in (None, array.shape[1]):
+        raise ValueError(f"clusters is {clusters}, but start has {array.shape[1]} columns")
+    return array
+
+
+def check_memory(floats: int, joint: Any, clusters: int) -> None:
+    """Refuse a job that holds `floats` numbers at once, if the device has no room for them."""
+    needed = floats * joint.dtype.itemsize
+    stats = jax.local_devices()[0].memory_stats() or {}
+    limit = stats.get("bytes_limit", MEMORY_BYTES)
+    if needed > limit:
+        raise ValueError(
+            f"the problem is too large: {len(joint):,} rows into {clusters:,} clusters need about "
+            f"{needed / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:,.1f} GB; "
+            "pass a smaller `clusters`, or fewer λ"
+        )
+
+
+def is_valid(joint: Any, lam: Any) -> Any:
+    """Whether a normalised joint and each λ would have passed the checks above."""
+    return (joint >= 0).all() & (lam >= 0) & (lam <= 1)

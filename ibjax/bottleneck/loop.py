@@ -1,0 +1,32 @@
+"""The one loop that every iterative method runs in."""
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+State = TypeVar("State")
+
+
+class Run(NamedTuple, Generic[State]):
+    state: State
+    steps: Array
+    converged: Array
+
+
+def iterate(
+    step: Callable[[State], tuple[State, Array]],
+    state: State,
+    tolerance: ArrayLike,
+    max_steps: ArrayLike,
+) -> Run[State]:
+    """Repeat `state, error = step(state)` until the error is within tolerance. NaN never is."""
+
+    def advance(run: Run[State]) -> Run[State]:
+        state, error = step(run.state)
+        return Run(state, run.steps + 1, error <= tolerance)
+
+    start = Run(state, jnp.int32(0), jnp.bool_(False))
+    return lax.while_loop(lambda run: ~run.converged & (run.steps < max_steps), advance, start)

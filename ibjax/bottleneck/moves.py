@@ -1,0 +1,119 @@
+"""The search's moves: what one visit to a λ does to a table of clusters."""
+
+import functools
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from ibjax.bottleneck.problem import (
+    DEAD,
+    Problem,
+    is_live,
+    masses,
+    matmul,
+    measure,
+    resolution,
+    shares,
+    value,
+    weights,
+    widen,
+)
+from ibjax.bottleneck.update import accelerate, final_tolerance
+from ibjax.info.measures import TINY
+
+QUICK, THOROUGH = (0, 3), (3, 5)
+
+
+def stages_for(problem: Problem, slots: int) -> np.ndarray:
+    """A visit runs in stages, each a row of (steps, tolerance, share).
+
+    A stage takes its steps, then prunes until that share of the extra clusters is left, or, where
+    the share is negative, measures.
+    """
+    # Near a transition a new cluster looks harmful until it has settled. Small tables can wait.
+    patient = (500, 0, 0) if problem.joint.size * slots <= 3000 else (30, 1e-3, 0)
+    quick = [(3, 1e-3, 0.4), (5, 1e-3, 0), (12, 1e-3, -1)]
+    return np.array([*quick, patient, (500, 0, -1)], problem.joint.dtype)
+
+
+def soften(problem: Problem, table: Array, amount: Array) -> Array:
+    """Move clusters toward the average, which frees the rows that a sharp cluster holds fast."""
+    return table + amount * (masses(problem, table)[:, None] * problem.p_c[None] - table)
+
+
+def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Array) -> Array:
+    """Merge the clusters that matter least into heavier ones, until at most `keep` are left.
+
+    Those that add nothing are merged in any case. The rest come first, the most useful on top.
+    """
+    mass, index = masses(problem, table), jnp.arange(len(table))
+
+    def outranks(key: Array) -> Array:
+        """[u, v]: whether v comes before u in descending order of `key`."""
+        ties = (key[None] == key[:, None]) & (index[None] < index[:, None])
+        return (key[None] > key[:, None]) | ties
+
+    # Partners are chosen by Ward's rule on Hellinger distances, which is one matrix product. Only
+    # the lighter of a pair may leave, so that one of two duplicates stays.
+    root, geometric = jnp.sqrt(table), jnp.sqrt(mass[None] * mass[:, None])
+    apart = matmul(weights(problem, lam) * root, root.T) + (1 - lam) * geometric
+    cost = apart * geometric / (mass[None] + mass[:, None] + TINY)
+    partner = jnp.where(outranks(mass), cost, jnp.inf).argmin(1)
+
+    # The loss is exact: near a transition no approximation gets even its sign right.
+    alone_and_merged = (jnp.concatenate([a, a + a[partner]]) for a in (encoder, table))
+    alone, merged = value(shares(problem, *alone_and_merged), lam).reshape(2, -1)
+    loss = jnp.where(outranks(mass).any(1), alone + alone[partner] - merged, jnp.inf)
+    loss = jnp.where(mass > DEAD, loss, -jnp.inf)
+
+    rank = outranks(loss).sum(1)
+    stays = (rank < keep) & (loss > resolution(table.dtype) / 2 * mass[partner])
+    # A cluster whose partner leaves too is dropped; the next update rehouses its rows.
+    slot = jnp.where(stays, rank, len(table))
+    return jnp.zeros_like(table).at[jnp.where(stays, slot, slot[partner])].add(table, mode="drop")
+
+
+def widths_for(clusters: int, slots: int) -> list[int]:
+    """The few sizes that steps are compiled for, so that time follows the live clusters."""
+    if clusters <= 64:
+        return [clusters, slots]
+    return [48, round((48 * slots) ** 0.5), slots] if slots > 200 else [48, slots]
+
+
+def compete(
+    problem: Problem, table: Array, clusters: int, lam: Array, quick: Array
+) -> tuple[Array, Array]:
+    """Let too many clusters compete for the rows, prune to `clusters`, and settle.
+
+    Returns the table, and its point on the plane.
+    """
+    slots = len(table)
+    widths = widths_for(clusters, slots)
+    unmeasured = jnp.zeros(2, table.dtype)
+
+    def stage(number: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        table = carry[0]
+        steps, tolerance, share = jnp.asarray(stages_for(problem, slots))[number]
+        tolerance = jnp.maximum(tolerance, final_tolerance(problem, table, lam))
+        extent = jnp.max(is_live(problem, table) * np.arange(1, slots + 1))
+        choice = sum(extent > width for width in widths[:-1])
+
+        def relax(option: int) -> tuple[Array, Array]:
+            # Under vmap every branch of a switch runs, so the others must take no steps.
+            allowed = steps * (choice == option)
+            last = accelerate(problem, table[: widths[option]], lam, tolerance, allowed).state
+            return widen(last.encoder, slots), widen(last.root**2, slots)
+
+        branches = [functools.partial(relax, option) for option in range(len(widths))]
+        encoder, relaxed = lax.switch(choice, branches)
+        keep = clusters + jnp.floor(share * (slots - clusters))
+        return lax.cond(
+            share < 0,
+            lambda: (relaxed, measure(problem, encoder[:clusters], relaxed[:clusters])),
+            lambda: (prune(problem, encoder, relaxed, lam, keep), unmeasured),
+        )
+
+    first, end = jnp.where(quick, np.array(QUICK), np.array(THOROUGH))
+    table, point = lax.fori_loop(first, end, stage, (table, unmeasured))
+    return table[:clusters], point

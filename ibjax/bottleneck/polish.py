@@ -1,0 +1,83 @@
+"""The fixed-point solve that every sweep ends in, from the search's starts or from the user's."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ibjax.bottleneck.loop import iterate
+from ibjax.bottleneck.problem import Problem, matmul, measure, resolution, value, widen
+from ibjax.bottleneck.search import Finds, Plan
+from ibjax.bottleneck.solution import Solution
+from ibjax.bottleneck.update import accelerate, damped, final_tolerance
+
+MAX_EXCHANGES = 8
+
+
+class Optima(NamedTuple):
+    """The answer at each λ."""
+
+    encoders: Array  # [λ, U, X]
+    points: Array  # [λ, 2]
+    converged: Array
+    steps: Array
+
+
+def solution_of(optima: Optima, lams: Array) -> Solution:
+    """In the user's layout, with the shape of `lams`: one λ, or a vector."""
+    encoders, points, converged, steps = (a.reshape(lams.shape + a.shape[1:]) for a in optima)
+    points = points.clip(0)  # Only rounding can take either below zero.
+    rate, relevance = points[..., 0], points[..., 1]
+    return Solution(lams, encoders.mT, rate, relevance, value(points, lams), converged, steps)
+
+
+def polish(
+    problem: Problem, lams: Array, found: list[Finds], max_steps: Array, plan: Plan
+) -> Solution:
+    """Take the best find for each λ to convergence, until none is beaten by another λ's."""
+    grid = lams.ravel()
+    finds = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
+    size, clusters, noise = len(grid), finds.tables.shape[1], 2 * resolution(lams.dtype)
+
+    def exchange(own: Finds, rivals: Finds) -> tuple[Array, Array]:
+        """Each λ's own table unless a rival is clearly better, and the most that any gains."""
+        values = value(rivals.points[None], grid[:, None])
+        gain = values.max(1) - value(own.points, grid)
+        better = (gain > noise)[:, None, None]
+        return jnp.where(better, rivals.tables[values.argmax(1)], own.tables), gain.max()
+
+    def converge(lane: tuple[Array, Array, Array]) -> tuple[Array, Optima]:
+        table, lam, steps = lane
+        run = accelerate(problem, table, lam, final_tolerance(problem, table, lam), max_steps)
+        encoder, table = run.state.encoder, run.state.root**2
+        point = measure(problem, encoder, table)
+        return table, Optima(encoder, point, run.converged, steps + run.steps)
+
+    def step(state: tuple[Array, Optima]) -> tuple[tuple[Array, Optima], Array]:
+        # A vmapped loop runs as long as its slowest lane, which a CPU has no spare width to hide.
+        chunk = size if plan.lockstep else None
+        tables, optima = lax.map(converge, (state[0], grid, state[1].steps), batch_size=chunk)
+        polished = Finds(tables, optima.points)
+        tables, gain = exchange(polished, polished)
+        return (tables, optima), gain
+
+    origin = jnp.zeros((size, 2), lams.dtype)
+    tables, _ = exchange(Finds(widen(problem.p_c[None], clusters)[None], origin), finds)
+    unset = jnp.zeros((size, clusters, len(problem.p_x)), lams.dtype)
+    optima = Optima(unset, origin, jnp.zeros(size, bool), jnp.zeros(size, jnp.int32))
+    return solution_of(iterate(step, (tables, optima), noise, MAX_EXCHANGES).state[1], lams)
+
+
+@jax.jit
+def iterate_from(problem: Problem, lams: Array, start: Array, max_steps: Array) -> Solution:
+    """The paper's plain iteration at every λ, from one encoder [U, X]."""
+    constant = widen(jnp.ones_like(start[:1]), len(start))
+
+    def converge(lam: Array) -> Optima:
+        # The paper iterates only above ½: up to there, the constant encoder is optimal.
+        run = damped(problem, jnp.where(lam > 0.5, start, constant), lam.clip(0.5), max_steps)
+        point = measure(problem, run.state, matmul(run.state, problem.joint))
+        return Optima(run.state, point, run.converged, run.steps)
+
+    return solution_of(jax.vmap(converge)(lams.ravel()), lams)

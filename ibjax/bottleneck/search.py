@@ -1,0 +1,148 @@
+"""The search for the global optimum, which gives the fixed-point solve its starts.
+
+Independent walkers go along the sorted λ grid. At each visit a walker adds new clusters to the
+best encoder that it knows, lets them compete, and files the result. It first surveys the grid from
+the top down. Where clusters are to spare, that is enough. Local optima abound where they are not,
+so it spends the rest of its visits pacing that *crowded* part of the grid.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from ibjax.bottleneck.moves import compete, soften
+from ibjax.bottleneck.problem import Problem, is_live, resolution, value, widen
+
+# Time grows in step with EFFORT. The other three matter little.
+EFFORT = 40
+CROWDED_SHARE = 0.7
+BORROW_CHANCE = 0.6
+MOST_SOFTENING = 0.8
+# A cluster that is wholly absent from a task could never enter it.
+LEAST_SOFTENING = 1e-5
+
+
+class Plan(NamedTuple):
+    """How much search a problem gets. It depends on shapes alone."""
+
+    clusters: int
+    newcomers: int  # clusters added at each visit
+    walkers: int
+    lockstep: bool  # whether the walkers, and then the λ, advance together in one batch
+    stride: int  # along the grid, in the survey
+    survey: int  # each walker's visits in the survey
+    visits: int  # and in all, if some λ is crowded
+
+
+def plan_for(rows: int, clusters: int, lams: int) -> Plan:
+    # A CPU gains nothing from batching. Two walkers, whatever the cores, keep results repeatable.
+    lockstep = jax.default_backend() != "cpu"
+    walkers = 12 if lockstep else 2
+    # Each walker surveys every λ, unless visits are so dear that they had better share them out.
+    stride = walkers if lockstep or clusters > 64 else 1
+    survey = max(math.ceil(lams / stride), 6)
+    # With fewer clusters the optima differ more; with many rows they differ less.
+    per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 1000, 1))
+    visits = max(round(max(lams, 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
+    return Plan(clusters, min(max(clusters // 2, 8), 16), walkers, lockstep, stride, survey, visits)
+
+
+class Dice(NamedTuple):
+    """The random choices of each visit."""
+
+    rows: Any  # the rows of X that new clusters start as, [visits, newcomers]
+    restarts: Any  # whether to begin afresh, from as many rows as there are clusters
+    borrows: Any  # whether to take another λ's clusters instead
+    lender: Any  # how far along the grid that λ is
+    softening: Any
+
+
+def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
+    """Drawn on the host: JAX's generator would take longer to compile than the search to run."""
+    rng, visits = np.random.default_rng([seed, walker]), plan.visits
+    # By √p(x): rare rows often stand far from every cluster, but matter less.
+    cumulative = (p_x**0.5).cumsum()
+    draws = rng.random((visits, plan.newcomers)).astype(p_x.dtype)
+    return Dice(
+        rows=cumulative.searchsorted(draws * cumulative[-1]).astype(np.int32),
+        # Pruning alone reaches few of the ways to form a handful of clusters.
+        restarts=rng.random(visits) < min(0.5, 4 / plan.clusters**2),
+        borrows=rng.random(visits) < BORROW_CHANCE,
+        lender=rng.integers(-2, 3, visits, np.int32),
+        softening=rng.uniform(LEAST_SOFTENING, MOST_SOFTENING, visits).astype(p_x.dtype),
+    )
+
+
+class Finds(NamedTuple):
+    """The best encoder found at each λ: its table, and its point on the plane."""
+
+    tables: Array  # [λ, U, C]
+    points: Array  # [λ, 2]
+
+
+class Walker(NamedTuple):
+    table: Array
+    finds: Finds
+    position: Array
+    heading: Array
+    visits: Array
+    budget: Array
+
+
+def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -> Finds:
+    """One walker's whole search. `lams` is sorted."""
+    top, rows, clusters, newcomers = len(lams) - 1, len(problem.p_x), plan.clusters, plan.newcomers
+
+    def is_crowded(table: Array) -> Array:
+        return is_live(problem, table)[int(CROWDED_SHARE * clusters)] & (clusters < rows)
+
+    def grow(walker: Walker, quick: Array) -> Array:
+        roll = jax.tree.map(lambda choices: choices[walker.visits], dice)
+        seeds = problem.given_x.T[roll.rows] / newcomers
+        lent = walker.finds.tables[jnp.clip(walker.position + roll.lender, 0, top)]
+        lent = widen(lent[:newcomers], newcomers)
+        borrowed = quick & roll.borrows & is_live(problem, lent)
+        # Newcomers go first: the live clusters then stay together, in a narrow table.
+        table = jnp.concatenate([jnp.where(borrowed[:, None], lent, seeds), walker.table])
+        fresh = widen(seeds[:clusters], len(table))
+        table = jnp.where(quick & roll.restarts, fresh, table)
+        return soften(problem, table, jnp.where(quick, roll.softening, LEAST_SOFTENING))
+
+    def visit(walker: Walker) -> Walker:
+        position, surveying = walker.position, walker.visits < plan.survey
+        lam, quick = lams[position], is_crowded(walker.table) | ~surveying
+        found = Finds(*compete(problem, grow(walker, quick), clusters, lam, quick))
+
+        better = value(found.points, lam) > value(walker.finds.points[position], lam)
+        finds = jax.tree.map(
+            lambda old, new: lax.dynamic_update_index_in_dim(
+                old, jnp.where(better, new, old[position]), position, 0
+            ),
+            walker.finds,
+            found,
+        )
+        # An encoder scores at every λ for free, so go on from the best found anywhere.
+        scores = value(finds.points, lam)
+        table = finds.tables[scores.argmax()]
+
+        crowded = is_crowded(table)
+        # Below a λ whose best encoder is constant, every λ's is.
+        done_below = jnp.where(surveying, scores.max() <= resolution(lam.dtype), ~crowded)
+        heading = jnp.where((position == 0) | done_below, 1, walker.heading)
+        heading = jnp.where(position == top, -1, heading)
+        position = jnp.clip(position + heading * jnp.where(surveying, plan.stride, 1), 0, top)
+
+        budget = jnp.where(crowded, plan.visits, walker.budget)
+        return Walker(table, finds, position, heading, walker.visits + 1, budget)
+
+    # Deal the rows out to the clusters in turn: the finest encoder, if there is one for each.
+    dealt = widen(problem.joint, -(-rows // clusters) * clusters)
+    table = dealt.reshape(-1, clusters, len(problem.p_c)).sum(0)
+    constant = widen(problem.p_c[None], clusters)
+    finds = Finds(jnp.tile(constant[None], (top + 1, 1, 1)), jnp.zeros((top + 1, 2), table.dtype))
+    start = Walker(table, finds, (top - number) % (top + 1), *jnp.array([-1, 0, plan.survey]))
+    return lax.while_loop(lambda walker: walker.visits < walker.budget, visit, start).finds

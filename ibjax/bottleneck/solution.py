@@ -1,0 +1,68 @@
+"""What every solver returns."""
+
+import dataclasses
+from collections.abc import Hashable, Iterator
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ibjax.info.joint import Labels
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Solution:
+    """An encoder and its scores in bits. A sweep's arrays have a leading λ axis.
+
+    `solution[i]` picks one λ of a sweep, and a sweep can be iterated over.
+    """
+
+    lam: Array
+    encoder: Array  # P(u|x), [X, U]
+    rate: Array  # I(X;U|Z)
+    relevance: Array  # I(Y;U|Z)
+    objective: Array  # λ·relevance − (1−λ)·rate
+    converged: Array
+    steps: Array
+    labels: Labels | None = dataclasses.field(default=None, metadata={"static": True})
+
+    def __getitem__(self, index: Any) -> Self:
+        if not np.ndim(self.lam):
+            raise TypeError("this solution is for a single λ; only a sweep can be indexed")
+        if isinstance(index, int | np.integer):
+            index = range(len(self.lam))[index]  # JAX would clamp a bad index silently.
+        return jax.tree.map(lambda array: array[index], self)
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[i] for i in range(len(self.lam)))
+
+    def to_frame(self) -> Any:
+        """As a DataFrame: one λ's encoder with its labels, or a sweep's scores by λ."""
+        import pandas as pd
+
+        if np.ndim(self.lam):
+            names = ("lam", "rate", "relevance", "objective", "converged", "steps")
+            return pd.DataFrame({name: np.asarray(getattr(self, name)) for name in names})
+        index = None if self.labels is None else pd.Index(self.labels)
+        return pd.DataFrame(np.asarray(self.encoder), index=index).rename_axis(columns="cluster")
+
+    def groups(self) -> list[list[Hashable]]:
+        """The values of X, gathered by the cluster that each most probably goes to."""
+        if np.ndim(self.lam):
+            raise ValueError("groups are for a single λ: pick one with solution[i]")
+        groups: dict[int, list[Hashable]] = {}
+        for row, cluster in enumerate(np.asarray(self.encoder).argmax(1)):
+            groups.setdefault(cluster, []).append(row if self.labels is None else self.labels[row])
+        return list(groups.values())
+
+
+def void_unless(valid: Array, solution: Solution) -> Solution:
+    """Traced input cannot raise an error, so bad input gives NaN and `converged=False`."""
+    voided: dict[str, Any] = {
+        name: jnp.where(valid, getattr(solution, name), jnp.nan)
+        for name in ("rate", "relevance", "objective")
+    }
+    return dataclasses.replace(solution, converged=solution.converged & valid, **voided)

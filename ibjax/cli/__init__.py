@@ -1,0 +1,36 @@
+"""The `ibjax` command."""
+
+import sys
+
+import jax
+import platformdirs
+import typer
+
+from ibjax.cli.curve import curve
+from ibjax.cli.demo import demo
+from ibjax.cli.output import note
+
+app = typer.Typer(
+    help="Measure the trade-off between compressing data and learning from it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+app.command()(curve)
+app.command()(demo)
+
+
+def keep_compiled_programs() -> None:
+    """Let a second run on a table of the same shape skip compilation."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("ibjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def main() -> None:
+    keep_compiled_programs()
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

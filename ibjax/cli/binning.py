@@ -1,0 +1,40 @@
+"""Turn columns of numbers, as text, into ordered categories."""
+
+import numpy as np
+import pandas as pd
+
+COMMA_NUMBER = r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?"
+THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
+
+
+def to_numbers(values: pd.Series) -> pd.Series:
+    """Finite numbers, and NaN for the rest. Commas are decimal where they can be nothing else."""
+    commas = values[values.str.fullmatch(COMMA_NUMBER)]
+    if not commas.str.fullmatch(THOUSANDS).all() and not values.str.contains(r"\.\d").any():
+        values = values.str.replace(",", ".")
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    return numbers.where(np.isfinite(numbers))
+
+
+def categorise(column: pd.Series, bins: int | None) -> pd.Series:
+    """Order a column's values, numbers by size, and put over `bins` numbers into that many bins.
+
+    Bins hold about equally many rows. Words among numbers, such as NA, stay categories.
+    """
+    codes, uniques = pd.factorize(column, sort=True)
+    labels = pd.Series(uniques, dtype=str)
+    numbers = to_numbers(labels)
+    has_digit = labels.str.contains(r"\d")
+    numeric = (has_digit & ~labels.str.contains(r"[^\W\d_eE]")).sum() > len(labels) / 2
+    if bins is not None and numeric and has_digit.sum() > bins:
+        if (unread := labels[has_digit & numbers.isna()]).size:
+            raise ValueError(
+                f"cannot bin column {column.name!r}: {unread.iloc[0]!r} is not plainly a number; "
+                "write numbers like 1234.5, without units or thousands separators"
+            )
+        edges = np.nanquantile(numbers.to_numpy()[codes], np.arange(1, bins) / bins)
+        members = numbers.dropna().groupby(np.searchsorted(edges, numbers.dropna()))
+        low, high = (members.transform(end).map("{:.15g}".format) for end in ("min", "max"))
+        labels.update(low.where(low == high, low + " to " + high))
+    order = labels[numbers.sort_values(kind="stable").index].unique()
+    return pd.Series(pd.Categorical(labels, order).take(codes), name=column.name)

@@ -1,0 +1,56 @@
+"""Writing to the terminal and to files."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that reads no markup into users' text."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def say(text: str) -> None:
+    console().print(printable(text), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    console(stderr=True).print(printable(text), soft_wrap=True)
+
+
+@contextlib.contextmanager
+def working(task: str) -> Iterator[None]:
+    """Show on stderr what is being done: on a terminal with a running clock, else as a line."""
+    errors = console(stderr=True)
+    if not errors.is_terminal:
+        note(f"{task}...")
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        bar.add_task(printable(task), total=None)
+        yield
+
+
+def check_writable(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise ValueError(f"{path} exists; pass --force to overwrite it")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+@contextlib.contextmanager
+def atomically(path: Path, force: bool) -> Iterator[Path]:
+    """A scratch file that becomes `path` once it is whole."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ibjax-") as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        check_writable(path, force)
+        scratch.replace(path)

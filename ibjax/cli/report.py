@@ -1,0 +1,70 @@
+"""Show a curve: as a table, as JSON, as groups of X and as a plot."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.table import Table
+
+import ibjax
+from ibjax.cli.output import atomically, check_writable, console, printable, say
+
+
+def records(solution: ibjax.Solution, **extra: Any) -> list[dict[str, Any]]:
+    """One dict of plain Python values for each λ."""
+    names = ("lam", "rate", "relevance", "objective", "converged")
+    columns = {name: getattr(solution, name) for name in names} | extra
+    lists = (np.asarray(column).tolist() for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "NO"
+    return f"{value:z.4f}" if isinstance(value, float) else str(value)
+
+
+def print_curve(rows: list[dict[str, Any]], joint: ibjax.Joint) -> None:
+    rate, relevance = map(float, ibjax.limits(joint))
+    say(f"Limits: rate H(X|Z) = {rate:.4f} bits, relevance I(X;Y|Z) = {relevance:.4f} bits")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in rows[0]:
+        table.add_column("λ" if name == "lam" else name.replace("_", " "), justify="right")
+    for row in rows:
+        table.add_row(*map(cell, row.values()))
+    console().print(table)
+
+
+def print_groups(solution: ibjax.Solution) -> None:
+    def name(label: Any) -> str:
+        return (
+            f"({', '.join(map(name, label))})"
+            if isinstance(label, tuple)
+            else str(label) or "(empty)"
+        )
+
+    say(f"Groups of X at λ = {float(solution.lam):.4g}:")
+    for number, group in enumerate(solution.groups(), 1):
+        say(f"  {number}. {'; '.join(map(name, group))}")
+
+
+def check_plot(path: Path, force: bool) -> None:
+    """Fail before the work, and not after it."""
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"--plot must name a .png, .pdf or .svg file, not {path}")
+    check_writable(path, force)
+
+
+def save_plot(
+    solution: ibjax.Solution, joint: ibjax.Joint, title: str, path: Path, force: bool
+) -> None:
+    from matplotlib.figure import Figure
+
+    from ibjax import plot
+
+    figure = Figure(layout="constrained", dpi=150)
+    ax = plot.curve(solution, joint, figure.subplots())
+    ax.set_title(printable(title), parse_math=False, fontsize="medium")
+    with atomically(path, force) as scratch:
+        figure.savefig(scratch)

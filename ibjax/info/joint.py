@@ -1,0 +1,87 @@
+"""A joint table that remembers its labels."""
+
+import dataclasses
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import jax
+import numpy as np
+
+Labels = tuple[Hashable, ...]
+
+MAX_CELLS = 200_000_000
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Joint:
+    """Counts over [X, Y] or [X, Y, Z], and one tuple of labels for each axis."""
+
+    counts: np.ndarray
+    labels: tuple[Labels, ...] = dataclasses.field(metadata={"static": True})
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.counts.shape
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.counts, dtype=dtype, copy=copy)
+
+
+def encode(samples: Any) -> tuple[np.ndarray, Labels]:
+    """Number the distinct samples, in sorted order if they have one. Missing is one more value."""
+    import pandas as pd
+
+    if getattr(samples, "ndim", 1) == 2:
+        frame = samples if isinstance(samples, pd.DataFrame) else pd.DataFrame(np.asarray(samples))
+        codes, labels = zip(*(encode(column) for _, column in frame.items()), strict=True)
+        if len(codes) == 1:
+            return codes[0], labels[0]
+        combined = pd.DataFrame(dict(enumerate(codes))).groupby(list(range(len(codes))))
+        rows = combined.size().index
+        names = (tuple(known[i] for known, i in zip(labels, row, strict=True)) for row in rows)
+        return combined.ngroup().to_numpy(), tuple(names)
+    if isinstance(samples, np.ndarray | jax.Array):
+        samples = pd.Series(np.asarray(samples))
+    elif not isinstance(samples, pd.Series | pd.Index | pd.Categorical):
+        samples = pd.Series(list(samples), dtype=object)
+    try:
+        numbers, values = pd.factorize(samples, sort=True, use_na_sentinel=False)
+    except TypeError:
+        numbers, values = pd.factorize(samples, use_na_sentinel=False)
+    return numbers, tuple(values.tolist())
+
+
+def tabulate(variables: list[tuple[np.ndarray, Labels]], weights: Any = None) -> Joint:
+    """Add up `weights`, or count, over the cells that the encoded variables name."""
+    codes, labels = zip(*variables, strict=True)
+    shape = tuple(map(len, labels))
+    cells = np.prod(shape, dtype=float)
+    if cells > MAX_CELLS:
+        raise ValueError(
+            f"the table would have {' × '.join(f'{n:,}' for n in shape)} cells, over the limit of "
+            f"{MAX_CELLS:,}: bin continuous variables, and leave out identifiers"
+        )
+    counts = np.bincount(np.ravel_multi_index(codes, shape), weights, int(cells))
+    return Joint(counts.reshape(shape), labels)
+
+
+def unlabel(table: Any) -> tuple[Any, Labels | None]:
+    """Split a table into its numbers and the labels of X, if it has any."""
+    pd = sys.modules.get("pandas")  # Nobody holds a pandas object without having imported it.
+    if pd and isinstance(table, pd.Series) and table.index.nlevels > 1:
+        levels = [table.index.get_level_values(i) for i in range(table.index.nlevels)]
+        table = tabulate([encode(level) for level in levels], table.to_numpy(float))
+    elif pd and isinstance(table, pd.DataFrame):
+        values = table.to_numpy()
+        if table.columns.nlevels > 1:
+            rows, columns = np.indices(values.shape).reshape(2, -1)
+            levels = [table.columns.get_level_values(i) for i in range(table.columns.nlevels)]
+            others = [(codes[columns], labels) for codes, labels in map(encode, levels)]
+            x = (rows, tuple(table.index))
+            values = tabulate([x, *others], values.astype(float).ravel()).counts
+        return values, tuple(table.index)
+    if isinstance(table, Joint):
+        return table.counts, table.labels[0]
+    return table, None

@@ -1,0 +1,86 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ibjax import cli
+from tests import reference as ref
+
+HOSTILE = "[/red]\x1b[2J$x^$"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command in this process, beside a file of samples of a BSC(0.1)."""
+    rows = [f"{HOSTILE},0,k"] * 90 + [f"{HOSTILE},1,k"] * 10 + ["b,0,k"] * 10 + ["b,1,k"] * 90
+    (tmp_path / "t.csv").write_text("\n".join(["$in^$,out,same", *rows]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "keep_compiled_programs", lambda: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ibjax", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+CURVE = ("curve", "t.csv", "--x", "$in^$", "--y", "out")
+
+
+def test_json_is_the_closed_form(run):
+    code, out, _ = run(*CURVE, "--x", "same", "--z", "same", "--json", "--groups", "0.75")
+    rows = json.loads(out)
+    assert code == 0
+    assert (rows[0]["rate"], rows[-1]["relevance"]) == pytest.approx((0, 1 - ref.h(0.1)), abs=1e-5)
+    [chosen] = [row for row in rows if "groups" in row]
+    assert (chosen["rate"], chosen["relevance"]) == pytest.approx(ref.bsc_optimum(0.1, 3), abs=1e-4)
+    assert chosen["groups"] == [[[HOSTILE, "k"]], [["b", "k"]]]
+
+
+def test_labels_stay_text(run):
+    code, out, _ = run(*CURVE, "--groups", "0.55")
+    assert code == 0
+    assert "0.5310" in out
+    assert "1. [/red]\\x1b[2J$x^$; b" in out
+
+
+def test_a_plot_is_never_overwritten_unasked(run, tmp_path):
+    plot = tmp_path / "curve.png"
+    plot.write_text("mine")
+    code, _, err = run(*CURVE, "--plot", "curve.png")
+    assert (code, plot.read_text()) == (1, "mine")
+    assert "--force" in err
+    assert run(*CURVE, "--plot", "curve.png", "--force")[0] == 0
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    assert {path.name for path in tmp_path.iterdir()} == {"t.csv", "curve.png"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((*CURVE, "--z", "task"), "Its columns are: '$in^$', 'out', 'same'"),
+        ((*CURVE, "--groups", "3"), "--groups must lie in [0, 1]"),
+        ((*CURVE, "--plot", "curve.doc"), ".png, .pdf or .svg"),
+        ((*CURVE, "--plot", "none/curve.png"), "no folder"),
+        ((*CURVE, "--encoding", "runes"), "no encoding named"),
+        (("curve", "none.csv", "--x", "a", "--y", "b"), "No such file"),
+    ],
+)
+def test_errors_are_one_line(run, arguments, message):
+    code, out, err = run(*arguments)
+    assert (code, out) == (1, "")
+    assert message in err.splitlines()[-1]
+
+
+def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
+    program = "from ibjax.cli import main; main()"
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", program, "demo"], env=environment, capture_output=True, check=True
+    )
+    assert "agrees at 12 of 12" in done.stdout.decode()
+    assert any("walk" in path.name for path in tmp_path.iterdir())

@@ -1,0 +1,24 @@
+import hypothesis
+import jax
+import matplotlib
+import pytest
+
+matplotlib.use("agg")
+jax.config.update("jax_numpy_rank_promotion", "raise")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def x64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture(params=["float32", "float64"])
+def bits(request):
+    """Run in each precision, and give the accuracy that it promises."""
+    with jax.enable_x64(request.param == "float64"):
+        yield 1e-7 if request.param == "float64" else 1e-4

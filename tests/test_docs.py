@@ -1,0 +1,31 @@
+"""Every example in the docs and the docstrings runs, and prints what it shows."""
+
+import doctest
+import importlib
+import pkgutil
+from pathlib import Path
+
+import pytest
+
+import ibjax
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if "```py" in p.read_text("utf-8")], ids=str)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text("utf-8").replace("```\n", "\n")
+    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    results = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
+    assert results.attempted
+    assert not results.failed
+    assert "```python" not in text, "write examples as pycon, so that they run"
+
+
+def test_docstrings():
+    modules = pkgutil.walk_packages(ibjax.__path__, "ibjax.")
+    results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
+    assert sum(result.attempted for result in results)
+    assert not sum(result.failed for result in results)
