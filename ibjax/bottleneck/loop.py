@@ -13,7 +13,7 @@ State = TypeVar("State")
 class Run(NamedTuple, Generic[State]):
     state: State
     steps: Array
-    converged: Array
+    error: Array
 
 
 def iterate(
@@ -22,11 +22,13 @@ def iterate(
     tolerance: ArrayLike,
     max_steps: ArrayLike,
 ) -> Run[State]:
-    """Repeat `state, error = step(state)` until the error is within tolerance. NaN never is."""
+    """Repeat `state, error = step(state)` until the error is within tolerance, or NaN."""
 
     def advance(run: Run[State]) -> Run[State]:
         state, error = step(run.state)
-        return Run(state, run.steps + 1, error <= tolerance)
+        return Run(state, run.steps + 1, error)
 
-    start = Run(state, jnp.int32(0), jnp.bool_(False))
-    return lax.while_loop(lambda run: ~run.converged & (run.steps < max_steps), advance, start)
+    def goes_on(run: Run[State]) -> Array:
+        return (run.error > tolerance) & (run.steps < max_steps)
+
+    return lax.while_loop(goes_on, advance, Run(state, jnp.int32(0), jnp.asarray(jnp.inf)))

@@ -15,8 +15,8 @@ from ibjax.bottleneck.problem import (
     measure,
     resolution,
     shares,
+    tradeoff_at,
     value,
-    weights,
     widen,
 )
 from ibjax.bottleneck.update import accelerate, final_tolerance
@@ -32,7 +32,7 @@ def stages_for(problem: Problem, slots: int) -> np.ndarray:
     the share is negative, measures.
     """
     # Near a transition a new cluster looks harmful until it has settled. Small tables can wait.
-    patient = (500, 0, 0) if problem.joint.size * slots <= 3000 else (30, 1e-3, 0)
+    patient = (500, 0, 0) if problem.joint.size * slots <= 3000 else (20, 1e-3, 0)
     quick = [(3, 1e-3, 0.4), (5, 1e-3, 0), (12, 1e-3, -1)]
     return np.array([*quick, patient, (500, 0, -1)], problem.joint.dtype)
 
@@ -57,14 +57,14 @@ def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Arra
     # Partners are chosen by Ward's rule on Hellinger distances, which is one matrix product. Only
     # the lighter of a pair may leave, so that one of two duplicates stays.
     root, geometric = jnp.sqrt(table), jnp.sqrt(mass[None] * mass[:, None])
-    apart = matmul(weights(problem, lam) * root, root.T) + (1 - lam) * geometric
+    apart = matmul(tradeoff_at(problem, lam).weights * root, root.T) + (1 - lam) * geometric
     cost = apart * geometric / (mass[None] + mass[:, None] + TINY)
     partner = jnp.where(outranks(mass), cost, jnp.inf).argmin(1)
 
     # The loss is exact: near a transition no approximation gets even its sign right.
     alone_and_merged = (jnp.concatenate([a, a + a[partner]]) for a in (encoder, table))
     alone, merged = value(shares(problem, *alone_and_merged), lam).reshape(2, -1)
-    loss = jnp.where(outranks(mass).any(1), alone + alone[partner] - merged, jnp.inf)
+    loss = jnp.where(index == mass.argmax(), jnp.inf, alone + alone[partner] - merged)
     loss = jnp.where(mass > DEAD, loss, -jnp.inf)
 
     rank = outranks(loss).sum(1)
@@ -78,7 +78,7 @@ def widths_for(clusters: int, slots: int) -> list[int]:
     """The few sizes that steps are compiled for, so that time follows the live clusters."""
     if clusters <= 64:
         return [clusters, slots]
-    return [48, round((48 * slots) ** 0.5), slots] if slots > 200 else [48, slots]
+    return [32, round((32 * slots) ** 0.5), slots] if slots > 200 else [48, slots]
 
 
 def compete(
@@ -90,19 +90,22 @@ def compete(
     """
     slots = len(table)
     widths = widths_for(clusters, slots)
+    tradeoff = tradeoff_at(problem, lam)
     unmeasured = jnp.zeros(2, table.dtype)
 
     def stage(number: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         table = carry[0]
         steps, tolerance, share = jnp.asarray(stages_for(problem, slots))[number]
-        tolerance = jnp.maximum(tolerance, final_tolerance(problem, table, lam))
+        tolerance = jnp.maximum(tolerance**2, final_tolerance(problem, table, lam))
         extent = jnp.max(is_live(problem, table) * np.arange(1, slots + 1))
         choice = sum(extent > width for width in widths[:-1])
+        # Under vmap every branch of a switch runs, so the others must take no steps.
+        allowed = [*(steps * (choice == np.arange(len(widths))))]
 
         def relax(option: int) -> tuple[Array, Array]:
-            # Under vmap every branch of a switch runs, so the others must take no steps.
-            allowed = steps * (choice == option)
-            last = accelerate(problem, table[: widths[option]], lam, tolerance, allowed).state
+            last = accelerate(
+                problem, table[: widths[option]], tradeoff, tolerance, allowed[option]
+            ).state
             return widen(last.encoder, slots), widen(last.root**2, slots)
 
         branches = [functools.partial(relax, option) for option in range(len(widths))]

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ibjax.bottleneck.loop import iterate
-from ibjax.bottleneck.problem import Problem, matmul, measure, resolution, value, widen
+from ibjax.bottleneck.problem import Problem, matmul, measure, resolution, tradeoff_at, value, widen
 from ibjax.bottleneck.search import Finds, Plan
 from ibjax.bottleneck.solution import Solution
 from ibjax.bottleneck.update import accelerate, damped, final_tolerance
@@ -49,10 +49,11 @@ def polish(
 
     def converge(lane: tuple[Array, Array, Array]) -> tuple[Array, Optima]:
         table, lam, steps = lane
-        run = accelerate(problem, table, lam, final_tolerance(problem, table, lam), max_steps)
+        tolerance = final_tolerance(problem, table, lam)
+        run = accelerate(problem, table, tradeoff_at(problem, lam), tolerance, max_steps)
         encoder, table = run.state.encoder, run.state.root**2
         point = measure(problem, encoder, table)
-        return table, Optima(encoder, point, run.converged, steps + run.steps)
+        return table, Optima(encoder, point, run.error <= tolerance, steps + run.steps)
 
     def step(state: tuple[Array, Optima]) -> tuple[tuple[Array, Optima], Array]:
         # A vmapped loop runs as long as its slowest lane, which a CPU has no spare width to hide.
@@ -72,12 +73,15 @@ def polish(
 @jax.jit
 def iterate_from(problem: Problem, lams: Array, start: Array, max_steps: Array) -> Solution:
     """The paper's plain iteration at every λ, from one encoder [U, X]."""
+    tolerance = 4 * resolution(start.dtype)
     constant = widen(jnp.ones_like(start[:1]), len(start))
 
     def converge(lam: Array) -> Optima:
         # The paper iterates only above ½: up to there, the constant encoder is optimal.
-        run = damped(problem, jnp.where(lam > 0.5, start, constant), lam.clip(0.5), max_steps)
+        run = damped(
+            problem, jnp.where(lam > 0.5, start, constant), lam.clip(0.5), tolerance, max_steps
+        )
         point = measure(problem, run.state, matmul(run.state, problem.joint))
-        return Optima(run.state, point, run.converged, run.steps)
+        return Optima(run.state, point, run.error <= tolerance, run.steps)
 
     return solution_of(jax.vmap(converge)(lams.ravel()), lams)

@@ -38,9 +38,9 @@ class Problem(NamedTuple):
     p_c: Array  # [C]
     joint: Array  # p(x,c), [X, C]
     given_x: Array  # p(c|x), [C, X]
-    in_rate: Array  # [C]
-    in_relevance: Array  # [C]
+    per_c: Array  # 1/p(c), [C]
     floor: Array  # what is added to q(u|c) under a logarithm, [C]
+    coefficients: Array  # of each column's entropy, in the rate and in the relevance, [C, 2]
 
 
 def from_contexts(*contexts: Context) -> Problem:
@@ -51,12 +51,11 @@ def from_contexts(*contexts: Context) -> Problem:
     # A row without mass is treated as an average one, so that it gets a sensible code.
     empty = p_x[None] < TINY
     given_x = xp.where(empty, p_c[:, None], joint.T / xp.where(empty, 1, p_x[None]))
-    ones = [xp.ones_like(c.joint[0]) for c in contexts]
-    in_rate = xp.concatenate([c.in_rate * one for c, one in zip(contexts, ones, strict=True)])
-    useful = xp.concatenate([c.in_relevance * one for c, one in zip(contexts, ones, strict=True)])
+    pairs = xp.asarray([c[1:] for c in contexts], joint.dtype)
+    coefficients = pairs[np.repeat(range(len(contexts)), [c.joint.shape[1] for c in contexts])]
     # q(u|z) gets the higher floor, so that q(y|u,z) of an empty cluster is tiny: it stays empty.
-    floor = xp.where(useful > 0, 1e10 * TINY, TINY).astype(joint.dtype)
-    return Problem(p_x, p_c, joint, given_x, in_rate, useful, floor)
+    floor = xp.where(coefficients[:, 1] > 0, 1e10 * TINY, TINY).astype(joint.dtype)
+    return Problem(p_x, p_c, joint, given_x, 1 / (p_c + TINY), floor, coefficients)
 
 
 def make_problem(p_xyz: Any) -> Problem:
@@ -64,14 +63,20 @@ def make_problem(p_xyz: Any) -> Problem:
     return from_contexts(Context(p_xyz.reshape(len(p_xyz), -1), 0, -1), Context(p_xyz.sum(1), 1, 1))
 
 
-def weights(problem: Problem, lam: Array) -> Array:
-    """The coefficient of each column's entropy in the objective, [1, C]."""
-    return (lam * problem.in_relevance - (1 - lam) * problem.in_rate)[None]
+class Tradeoff(NamedTuple):
+    """The objective at one λ: Σ_c weights·H(U|c) + H(U|X) / coldness."""
+
+    weights: Array  # [1, C]
+    coldness: Array
+
+
+def tradeoff_at(problem: Problem, lam: Array) -> Tradeoff:
+    return Tradeoff(value(problem.coefficients, lam)[None], 1 / jnp.maximum(1 - lam, TINY))
 
 
 def masses(problem: Problem, table: Array) -> Array:
     """p(u), from the columns of the one context that the rate has."""
-    return matmul(table, problem.in_rate)
+    return matmul(table, problem.coefficients[:, 0])
 
 
 def is_live(problem: Problem, table: Array) -> Array:
@@ -85,13 +90,12 @@ def widen(array: Array, clusters: int) -> Array:
 
 def log_given_context(problem: Problem, table: Array) -> Array:
     """log q(u|c), kept finite."""
-    return jnp.log(table * (1 / (problem.p_c + TINY))[None] + problem.floor[None])
+    return jnp.log(table * problem.per_c[None] + problem.floor[None])
 
 
 def shares(problem: Problem, encoder: Array, table: Array) -> Array:
     """What each cluster adds to the rate and to the relevance, in bits, [U, 2]."""
-    coefficients = jnp.stack([problem.in_rate, problem.in_relevance], 1)
-    given_c = -matmul(table * log_given_context(problem, table), coefficients)
+    given_c = -matmul(table * log_given_context(problem, table), problem.coefficients)
     given_x = -matmul(encoder * jnp.log(encoder + TINY), problem.p_x)
     return (given_c - given_x[:, None] * np.array([[1, 0]], table.dtype)) / LN2
 

@@ -8,89 +8,100 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ibjax.bottleneck.loop import Run, iterate
 from ibjax.bottleneck.problem import (
     Problem,
+    Tradeoff,
     is_live,
     log_given_context,
     matmul,
     resolution,
-    weights,
+    tradeoff_at,
 )
 from ibjax.info.measures import TINY
 
 
-def scores(problem: Problem, table: Array, lam: Array) -> Array:
+def scores(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     """How well each cluster suits each x, [U, X]: E[λ·log q(u|Y,Z) − (2λ−1)·log q(u|Z) | x]."""
-    return matmul(-weights(problem, lam) * log_given_context(problem, table), problem.given_x)
+    return matmul(tradeoff.weights * -log_given_context(problem, table), problem.given_x)
 
 
-def best_encoder(problem: Problem, table: Array, lam: Array) -> Array:
+def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     """The undamped update: a softmax of the scores at temperature 1−λ, an argmax at λ = 1."""
-    score = scores(problem, table, lam)
-    odds = jnp.exp((score - score.max(0, keepdims=True)) / jnp.maximum(1 - lam, TINY))
+    score = scores(problem, table, tradeoff)
+    odds = jnp.exp((score - score.max(0, keepdims=True)) * tradeoff.coldness)
     return odds * (1 / odds.sum(0, keepdims=True))
 
 
 def final_tolerance(problem: Problem, table: Array, lam: Array) -> Array:
-    """How little √p(u,c) must move in a step for an encoder to count as converged.
+    """The squared distance that √p(u,c) may still move in a step, in a converged encoder.
 
-    It stays above a step's rounding noise, which grows with β, and lets each cluster move as much.
+    It stays above a step's rounding noise, which grows with β, and is wider for more clusters.
     """
     allowance = jnp.maximum(
         0.03 / (1 - lam), is_live(problem, table).sum(dtype=lam.dtype) ** 1.5 / 4
     )
-    return resolution(table.dtype) * jnp.minimum(allowance, 64)
+    return (resolution(table.dtype) * jnp.minimum(allowance, 100)) ** 2
 
 
 class Iterate(NamedTuple):
     encoder: Array
     root: Array  # √p(u,c) under `encoder`
     ahead: Array  # `root` carried forward by momentum: where the next step starts
-    streak: Array  # steps since the momentum was last dropped
+    momentum: Array  # k/(k+2), k steps after it was last dropped
+
+
+def sums(a: Array, b: Array) -> tuple[Array, Array]:
+    """Two sums in one kernel, which compiles faster than the four that XLA would make."""
+    zero = jnp.zeros((), a.dtype)
+    return lax.reduce((a, b), (zero, zero), lambda p, q: (p[0] + q[0], p[1] + q[1]), (0, 1))
 
 
 def accelerate(
-    problem: Problem, table: Array, lam: Array, tolerance: Array, max_steps: ArrayLike
+    problem: Problem, table: Array, tradeoff: Tradeoff, tolerance: Array, max_steps: ArrayLike
 ) -> Run[Iterate]:
-    """Repeat the undamped update until one step moves √p(u,c) by less than `tolerance`.
+    """Repeat the undamped update until one step moves √p(u,c) by a squared `tolerance`.
 
     Plain steps crawl near a transition, so each starts ahead of the last (Nesterov's momentum,
     over-relaxed), for as long as the update agrees with the direction of travel.
     """
 
     def step(last: Iterate) -> tuple[Iterate, Array]:
-        encoder = best_encoder(problem, last.ahead**2, lam)
+        encoder = best_encoder(problem, last.ahead**2, tradeoff)
         root = jnp.sqrt(matmul(encoder, problem.joint))
         residual, velocity = root - last.ahead, root - last.root
-        agreement, error = matmul(jnp.stack([velocity.ravel(), residual.ravel()]), residual.ravel())
-        streak = jnp.where(agreement > 0, last.streak + 1, 0)
-        ahead = root + streak / (streak + 2) * (velocity + 0.7 * residual)
+        agreement, error = sums(residual * velocity, residual * residual)
+        momentum = jnp.where(agreement > 0, (1 + last.momentum) / (3 - last.momentum), 0)
+        ahead = root + momentum * (velocity + 0.7 * residual)
         # Momentum must not carry a mass to zero, from where it could not return.
-        return Iterate(encoder, root, jnp.maximum(ahead, root / 3), streak), error
+        return Iterate(encoder, root, jnp.maximum(ahead, root / 3), momentum), error
 
     root = jnp.sqrt(table)
     unset = jnp.zeros((len(table), len(problem.p_x)), table.dtype)
     start = Iterate(unset, root, root, jnp.zeros((), table.dtype))
-    return iterate(step, start, tolerance**2, max_steps)
+    return iterate(step, start, tolerance, max_steps)
 
 
-def damped(problem: Problem, encoder: Array, lam: Array, max_steps: ArrayLike) -> Run[Array]:
+def damped(
+    problem: Problem, encoder: Array, lam: Array, tolerance: float, max_steps: ArrayLike
+) -> Run[Array]:
     """Repeat the paper's step, (6) and (7), until no probability of the encoder grows.
 
     Growth is judged in logarithms, so that a tiny probability on its way up is not missed.
     """
 
+    tradeoff = tradeoff_at(problem, lam)
+
     def step(log_encoder: Array) -> tuple[Array, Array]:
-        score = scores(problem, matmul(jnp.exp(log_encoder), problem.joint), lam)
+        score = scores(problem, matmul(jnp.exp(log_encoder), problem.joint), tradeoff)
         # Below TINY a logarithm would only lose precision. A true zero stays one, as in the paper.
         old = jnp.maximum(log_encoder, math.log(TINY))
         logits = jnp.where(encoder > 0, ((2 * lam - 1) * old + score) / lam, -jnp.inf)
         new = jax.nn.log_softmax(logits, 0)
         return new, matmul((new - old).max(0), problem.p_x)
 
-    run = iterate(step, jnp.log(encoder), 4 * resolution(encoder.dtype), max_steps)
+    run = iterate(step, jnp.log(encoder), tolerance, max_steps)
     return run._replace(state=jnp.exp(run.state))
