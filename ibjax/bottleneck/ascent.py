@@ -21,7 +21,7 @@ STEPS = 1500
 LEARNING_RATE = 0.3
 # A logit this far below its row's best adds nothing to f; any further and it could not return.
 LOGIT_RANGE = 20.0
-FLAT_BITS = 1e-3
+FLAT_BITS = 5e-3
 # An encoder 1e-4 bit short must fail even if ascent itself stops 1e-5 short.
 GAIN_BITS = 9e-5
 

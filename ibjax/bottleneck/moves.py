@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from ibjax.bottleneck.problem import (
     DEAD,
+    FEW,
     Problem,
     is_live,
     masses,
@@ -25,16 +26,18 @@ from ibjax.info.measures import TINY
 QUICK, THOROUGH = (0, 3), (3, 5)
 
 
-def stages_for(problem: Problem, slots: int) -> np.ndarray:
+def stages_for(problem: Problem, clusters: int) -> np.ndarray:
     """A visit runs in stages, each a row of (steps, tolerance, share).
 
     A stage takes its steps, then prunes until that share of the extra clusters is left, or, where
     the share is negative, measures.
     """
     # Near a transition a new cluster looks harmful until it has settled. Small tables can wait.
-    patient = (500, 0, 0) if problem.joint.size * slots <= 3000 else (20, 1e-3, 0)
+    patient = (500, 0, 0) if problem.joint.size * clusters <= 1500 else (20, 1e-3, 0)
     quick = [(3, 1e-3, 0.4), (5, 1e-3, 0), (12, 1e-3, -1)]
-    return np.array([*quick, patient, (500, 0, -1)], problem.joint.dtype)
+    # The polish steps over every cluster, so with many it is cheaper to converge here.
+    settle = (500, 1e-4 if clusters <= FEW else 0, -1)
+    return np.array([*quick, patient, settle], problem.joint.dtype)
 
 
 def soften(problem: Problem, table: Array, amount: Array) -> Array:
@@ -76,7 +79,7 @@ def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Arra
 
 def widths_for(clusters: int, slots: int) -> list[int]:
     """The few sizes that steps are compiled for, so that time follows the live clusters."""
-    if clusters <= 64:
+    if clusters <= FEW:
         return [clusters, slots]
     return [32, round((32 * slots) ** 0.5), slots] if slots > 200 else [48, slots]
 
@@ -95,8 +98,8 @@ def compete(
 
     def stage(number: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         table = carry[0]
-        steps, tolerance, share = jnp.asarray(stages_for(problem, slots))[number]
-        tolerance = jnp.maximum(tolerance**2, final_tolerance(problem, table, lam))
+        steps, tolerance, share = jnp.asarray(stages_for(problem, clusters))[number]
+        tolerance = jnp.maximum(tolerance**2, final_tolerance(problem, table, lam, clusters))
         extent = jnp.max(is_live(problem, table) * np.arange(1, slots + 1))
         choice = sum(extent > width for width in widths[:-1])
         # Under vmap every branch of a switch runs, so the others must take no steps.

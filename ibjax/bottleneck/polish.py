@@ -49,7 +49,7 @@ def polish(
 
     def converge(lane: tuple[Array, Array, Array]) -> tuple[Array, Optima]:
         table, lam, steps = lane
-        tolerance = final_tolerance(problem, table, lam)
+        tolerance = final_tolerance(problem, table, lam, clusters)
         run = accelerate(problem, table, tradeoff_at(problem, lam), tolerance, max_steps)
         encoder, table = run.state.encoder, run.state.root**2
         point = measure(problem, encoder, table)

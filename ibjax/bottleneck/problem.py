@@ -23,6 +23,8 @@ matmul = functools.partial(jnp.matmul, precision=lax.Precision.HIGHEST)
 
 # A cluster with less mass than this is out of use.
 DEAD = 1e-12
+# Up to this many clusters, a step over all of them is cheap, whether or not they are in use.
+FEW = 64
 
 
 class Context(NamedTuple):

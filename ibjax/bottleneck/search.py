@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array, lax
 
 from ibjax.bottleneck.moves import compete, soften
-from ibjax.bottleneck.problem import Problem, is_live, resolution, value, widen
+from ibjax.bottleneck.problem import FEW, Problem, is_live, resolution, value, widen
 
 # Time grows in step with EFFORT. The other three matter little.
 EFFORT = 40
@@ -43,7 +43,7 @@ def plan_for(rows: int, clusters: int, lams: int) -> Plan:
     lockstep = jax.default_backend() != "cpu"
     walkers = 12 if lockstep else 2
     # Each walker surveys every λ, unless visits are so dear that they had better share them out.
-    stride = walkers if lockstep or clusters > 64 else 1
+    stride = walkers if lockstep or clusters > FEW else 1
     survey = max(math.ceil(lams / stride), 6)
     # With fewer clusters the optima differ more; with many rows they differ less.
     per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 1000, 1))

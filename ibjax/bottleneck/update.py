@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 
 from ibjax.bottleneck.loop import Run, iterate
 from ibjax.bottleneck.problem import (
+    FEW,
     Problem,
     Tradeoff,
     is_live,
@@ -36,15 +37,16 @@ def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     return odds * (1 / odds.sum(0, keepdims=True))
 
 
-def final_tolerance(problem: Problem, table: Array, lam: Array) -> Array:
+def final_tolerance(problem: Problem, table: Array, lam: Array, clusters: int) -> Array:
     """The squared distance that √p(u,c) may still move in a step, in a converged encoder.
 
-    It stays above a step's rounding noise, which grows with β, and is wider for more clusters.
+    It stays above a step's rounding noise, which grows with β and with the clusters in use. With
+    few clusters it is no wider than that, since slow passages to a better optimum are common.
     """
-    allowance = jnp.maximum(
-        0.03 / (1 - lam), is_live(problem, table).sum(dtype=lam.dtype) ** 1.5 / 4
-    )
-    return (resolution(table.dtype) * jnp.minimum(allowance, 100)) ** 2
+    live = is_live(problem, table).sum(dtype=lam.dtype)
+    allowance = live / 3 if clusters <= FEW else jnp.minimum(live**1.5 / 4, 100)
+    allowance = jnp.maximum(allowance, jnp.minimum(0.03 / (1 - lam), 8))
+    return (resolution(table.dtype) * allowance) ** 2
 
 
 class Iterate(NamedTuple):

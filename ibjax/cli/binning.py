@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 COMMA_NUMBER = r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?"
+MISSING = {"", "-", "?", "na", "n/a", "nan", "none", "null"}
 THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
@@ -16,6 +17,18 @@ def to_numbers(values: pd.Series) -> pd.Series:
     return numbers.where(np.isfinite(numbers))
 
 
+def check_values(column: pd.Series, codes: np.ndarray, numbers: pd.Series) -> None:
+    """Refuse a column that is surely not what the user meant."""
+    if (column == "").all():
+        raise ValueError(f"column {column.name!r} has no values")
+    words, first = numbers.isna().to_numpy()[codes], column.iloc[0]
+    if len(column) > 20 and words[0] and not words[1:].any() and first.lower() not in MISSING:
+        raise ValueError(
+            f"column {column.name!r} holds numbers, but starts with {first!r}: "
+            "delete that row if it gives units, or write NA if the value is missing"
+        )
+
+
 def categorise(column: pd.Series, bins: int | None) -> pd.Series:
     """Order a column's values, numbers by size, and put over `bins` numbers into that many bins.
 
@@ -24,6 +37,7 @@ def categorise(column: pd.Series, bins: int | None) -> pd.Series:
     codes, uniques = pd.factorize(column, sort=True)
     labels = pd.Series(uniques, dtype=str)
     numbers = to_numbers(labels)
+    check_values(column, codes, numbers)
     has_digit = labels.str.contains(r"\d")
     numeric = (has_digit & ~labels.str.contains(r"[^\W\d_eE]")).sum() > len(labels) / 2
     if bins is not None and numeric and has_digit.sum() > bins:
@@ -36,5 +50,9 @@ def categorise(column: pd.Series, bins: int | None) -> pd.Series:
         members = numbers.dropna().groupby(np.searchsorted(edges, numbers.dropna()))
         low, high = (members.transform(end).map("{:.15g}".format) for end in ("min", "max"))
         labels.update(low.where(low == high, low + " to " + high))
+    elif numeric:
+        # 8 and 8.0 are one value. 08, and numbers too long for a float, are codes.
+        plain = numbers.notna() & ~labels.str.contains(r"^0\d|\d{16}")
+        labels.update(labels[plain].groupby(numbers[plain]).transform("first"))
     order = labels[numbers.sort_values(kind="stable").index].unique()
     return pd.Series(pd.Categorical(labels, order).take(codes), name=column.name)

@@ -1,7 +1,6 @@
 """The one reader of users' tables."""
 
 import glob
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -34,7 +33,7 @@ def read_columns(
         copy = Path(folder, "table.csv")
         try:
             with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8") as target:
-                shutil.copyfileobj(source, target)
+                target.writelines(line for line in source if not line.isspace())
             options: dict = OPTIONS | ({} if separator is None else {"sep": separator})
             cells = database.read_csv(glob.escape(str(copy)), **options)
             stripped = [

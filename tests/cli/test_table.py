@@ -23,6 +23,7 @@ def read(tmp_path, text, names=("Kind", "Result"), name="t.csv", encoding="utf-8
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r\n", 2),
         CLEAN.rstrip(),
+        CLEAN.replace("NA\n", "NA\n   \n"),
         "\ufeff" + CLEAN,
         "A survey of the kinds\n\n" + CLEAN,
         "Kind,,\n,,\n" + CLEAN,
@@ -81,6 +82,19 @@ def test_bins_hold_equal_shares_and_keep_words(point):
 def test_few_numbers_and_words_stay_as_they_are_with_numbers_in_order():
     assert categorise(pd.Series(["10", "9", "10"]), 2).cat.categories.tolist() == ["9", "10"]
     assert categorise(pd.Series(["B-727", "A320", "737"]), 2).nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [(["kg", *["1"] * 30], "gives units"), (["", ""], "has no values")]
+)
+def test_a_column_that_cannot_be_meant(values, message):
+    with pytest.raises(ValueError, match=message):
+        categorise(pd.Series(values), None)
+
+
+def test_one_number_in_two_spellings_is_one_value_but_codes_are_not():
+    values = pd.Series(["8", "8.0", "08", "1" * 18, "1" * 17 + "2"])
+    assert categorise(values, None).tolist() == ["8", "8", *values[2:]]
 
 
 @pytest.mark.parametrize("values", [["1,234", "2", "3"], ["5%", "6%", "7%"], ["1,5", "2.5", "3"]])

@@ -1,0 +1,62 @@
+"""What a researcher would use without ibjax. Each peer returns its objective at every λ, in bits."""
+
+import numpy as np
+from scipy.special import entr, softmax
+
+RESTARTS = 20
+
+
+def objective(joint: np.ndarray, encoder: np.ndarray, lam: float) -> float:
+    """Scores every solver's encoder alike, in float64."""
+    encoder = np.asarray(encoder, float)
+    encoder = encoder / encoder.sum(1, keepdims=True)
+    p_uyz = np.einsum("xu,xyz->uyz", encoder, joint, optimize=True)
+    given_z = entr(p_uyz.sum(1)).sum() - entr(joint.sum((0, 1))).sum()
+    given_yz = entr(p_uyz).sum() - entr(joint.sum(0)).sum()
+    given_x = joint.sum((1, 2)) @ entr(encoder).sum(1)
+    return (lam * (given_z - given_yz) - (1 - lam) * (given_z - given_x)) / np.log(2)
+
+
+def numpy_loop(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
+    """The undamped update, from the answer at the next higher λ and from 20 random starts."""
+    rows, labels, tasks = joint.shape
+    flat, p_x = joint.reshape(rows, -1), joint.sum((1, 2))
+    given_x = flat / p_x[:, None]
+
+    def converge(encoder: np.ndarray, lam: float) -> np.ndarray:
+        beta, bound = lam / (1 - lam), -np.inf
+        for _ in range(5000):
+            p_yzu = (flat.T @ encoder + 1e-300).reshape(labels, tasks, clusters)
+            fit = beta * np.log(p_yzu) - (beta - 1) * np.log(p_yzu.sum(0))
+            logits = given_x @ fit.reshape(-1, clusters)
+            best = logits.max(1)
+            # Clipping keeps denormal numbers, which are slow, out of the products.
+            encoder = softmax((logits - best[:, None]).clip(-200), 1)
+            last, bound = bound, (1 - lam) * p_x @ (best - np.log(encoder.max(1)))
+            if bound - last < 1e-8:
+                break
+        return encoder
+
+    rng, values = np.random.default_rng(0), np.empty(len(lams))
+    carried = np.eye(clusters)[np.arange(rows) % clusters]
+    for i in np.argsort(-lams):
+        carried = converge(carried, lams[i])
+        # With a cluster for each row, annealing from the finest encoder needs no restarts.
+        starts = rng.dirichlet(np.ones(clusters), (RESTARTS if clusters < rows else 0, rows))
+        found = [carried, *(converge(start, lams[i]) for start in starts)]
+        values[i] = max(objective(joint, encoder, lams[i]) for encoder in found)
+    return values
+
+
+def embo_defaults(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
+    """embo has no side information and no limit on clusters, and wants evenly spaced β."""
+    from embo import InformationBottleneck
+
+    # It multiplies β by a divergence in bits inside a natural exponential.
+    betas = lams / (1 - lams) * np.log(2)
+    curve = InformationBottleneck(
+        pxy=joint[:, :, 0], minbeta=betas[0], maxbeta=betas[-1], numbeta=len(betas)
+    )
+    rate, relevance, *_ = curve.get_bottleneck()
+    # It drops points that are not monotonic, so give each λ the best point that is left.
+    return np.max(np.outer(lams, relevance) - np.outer(1 - lams, rate), 1)
