@@ -4,9 +4,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
+from ibjax.bottleneck import paper
 from ibjax.bottleneck.curve import limits
 from ibjax.bottleneck.solution import Solution
+from ibjax.bottleneck.solver import solve
+from ibjax.bottleneck.transitions import Transitions
+
+MAX_LABELS = 60
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -17,12 +23,26 @@ def _axes(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1]
 
 
-def curve(solution: Solution, joint: Any = None, ax: Axes | None = None) -> Axes:
-    """A sweep's relevance against its rate and, given the joint, the limits that bound it."""
+def curve(
+    solution: Solution,
+    joint: Any = None,
+    ax: Axes | None = None,
+    *,
+    held_out: Any = None,
+    floor: Any = None,
+) -> Axes:
+    """A sweep's relevance against its rate and, given the joint, the limits that bound it.
+
+    `held_out` and `floor` have a value for each λ, from `held_out_relevance` and `noise_floor`.
+    """
     ax = _axes(ax)
     order = np.argsort(np.atleast_1d(solution.rate))
     rate, relevance = (np.atleast_1d(a)[order] for a in (solution.rate, solution.relevance))
     ax.plot(rate, relevance, "o-", markersize=4, label="best encoders", zorder=3)
+    if held_out is not None:
+        ax.plot(rate, np.asarray(held_out)[order], "s-", markersize=3, label="on held-out samples")
+    if floor is not None:
+        ax.fill_between(rate, np.asarray(floor)[order], color="0.85", label="by chance alone")
     if joint is not None:
         most_rate, most_relevance = map(float, limits(joint))
         ax.axhline(most_relevance, color="0.4", linestyle="--", label="all relevance, I(X;Y|Z)")
@@ -30,5 +50,44 @@ def curve(solution: Solution, joint: Any = None, ax: Axes | None = None) -> Axes
         diagonal = [0, most_relevance]
         ax.plot(diagonal, diagonal, color="0.4", linestyle=":", label="relevance = rate")
     ax.set(xlabel="rate I(X;U|Z), bits", ylabel="relevance I(Y;U|Z), bits")
-    ax.legend(loc="best")
+    ax.legend(loc="best", fontsize="small")
+    return ax
+
+
+def encoder(solution: Solution, ax: Axes | None = None) -> Axes:
+    """One λ's P(u|x) over the clusters in use, with the values of X gathered by cluster."""
+    if np.ndim(solution.lam):
+        raise ValueError("an encoder is drawn for a single λ: pick one with solution[i]")
+    ax, p = _axes(ax), np.asarray(solution.encoder)
+    p = p[:, p.max(0) > 1e-4]
+    order = np.lexsort((-p.max(1), p.argmax(1)))
+    image = ax.imshow(p[order], aspect="auto", cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    ax.figure.colorbar(image, ax=ax, label="P(u|x)")
+    shown = range(0, len(p), -(-len(p) // MAX_LABELS))
+    labels = [str((solution.labels or range(len(p)))[order[i]]) for i in shown]
+    ax.set_yticks(shown, labels, parse_math=False, fontsize=min(10, 250 / len(labels)))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="cluster u", ylabel="x", title=f"λ = {float(solution.lam):.4g}")
+    return ax
+
+
+def convergence(joint: Any, lam: Any, start: Any, ax: Axes | None = None, steps: int = 100) -> Axes:
+    """How far f is below the optimum after each step of the paper's iteration from `start`."""
+    ax, path = _axes(ax), [start]
+    for _ in range(steps):
+        path.append(paper.step(joint, path[-1], lam))
+    values = np.asarray(paper.objective(joint, np.array(path), lam))
+    best = max(float(solve(joint, lam, np.shape(start)[1]).objective), values.max())
+    ax.semilogy((best - values).clip(np.finfo(values.dtype).eps), label=f"λ = {float(lam):.4g}")
+    ax.set(xlabel="step", ylabel="best f − f, bits")
+    ax.legend()
+    return ax
+
+
+def transitions(found: Transitions, ax: Axes | None = None) -> Axes:
+    """The number of clusters in use against λ."""
+    ax = _axes(ax)
+    ax.stairs([1, *found.clusters], [0.5, *(found.below + found.above) / 2, 1], baseline=None)
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="λ", ylabel="clusters in use", ylim=(0, None))
     return ax

@@ -1,4 +1,4 @@
-"""What a researcher would use without ibjax. Each peer returns its objective at every λ, in bits."""
+"""What a researcher would use without ibjax. Each returns its objective at every λ, in bits."""
 
 import numpy as np
 from scipy.special import entr, softmax

@@ -13,6 +13,7 @@ import optax
 from jax import Array, lax
 
 from ibjax.bottleneck import inputs
+from ibjax.bottleneck.gradients import with_derivatives
 from ibjax.bottleneck.paper import f, rate_and_relevance
 from ibjax.bottleneck.solution import Solution, void_unless
 
@@ -61,9 +62,7 @@ def climb(p_xyz: Array, logits: Array, lam: Array) -> Array:
 
 @jax.jit
 def best_climb(p_xyz: Array, starts: Array, lam: Array) -> Solution:
-    # By the envelope theorem the objective's first derivative needs no more than the encoder.
-    fixed = lax.stop_gradient((p_xyz, starts, lam))
-    encoders = jax.vmap(climb, (None, 0, None))(*fixed)
+    encoders = jax.vmap(climb, (None, 0, None))(p_xyz, starts, lam)
     encoder = encoders[f(p_xyz, encoders, lam).argmax()]
     rate, relevance = rate_and_relevance(p_xyz, encoder)
     flat, steps = slope(p_xyz, encoder, lam) <= FLAT_BITS, jnp.int32(STEPS)
@@ -100,7 +99,8 @@ def ascend(
         starts: Any = fresh_logits(p_xyz, inputs.as_clusters(clusters, p_xyz), seed)
     else:
         starts = logits_near(inputs.as_start(start, clusters, p_xyz))
-    return dataclasses.replace(best_climb(p_xyz, starts, lam), labels=labels)
+    solver = with_derivatives(lambda p_xyz, lam, starts: best_climb(p_xyz, starts, lam), alpha=1)
+    return dataclasses.replace(solver(p_xyz, lam, starts), labels=labels)
 
 
 @jax.jit

@@ -37,8 +37,7 @@ def lam_grid(joint: Any, clusters: int | None = None, points: int = POINTS) -> n
     """
     if inputs.as_count(points, "points") < 4:
         raise ValueError(f"points must be at least 4, but is {points}")
-    if inputs.is_traced(joint):
-        raise ValueError("joint must be concrete to choose λ; under a JAX transform, use sweep")
+    inputs.require_concrete(joint)
 
     def lams_at(log_excess: np.ndarray) -> np.ndarray:
         beta = 1 + np.exp(log_excess)

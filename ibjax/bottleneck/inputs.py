@@ -3,14 +3,16 @@
 Concrete input is checked here, on the host. Traced input cannot be: `is_valid` tells at run time.
 """
 
+import contextlib
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import psutil
-from jax import Array
+from jax import Array, lax
 
 from ibjax.info.joint import Labels, unlabel
 
@@ -50,22 +52,41 @@ def working_dtype(value: Any) -> np.dtype:
     return jax.dtypes.canonicalize_dtype(np.float32 if single else np.float64)
 
 
-def as_joint(joint: Any) -> tuple[Any, Labels | None]:
+def as_joint(joint: Any, dtype: Any = None) -> tuple[Any, Labels | None]:
     """The probabilities p(x,y,z) in the working precision, and the labels of X."""
     values, labels = unlabel(joint)
-    array, dtype = as_masses(values, "joint"), working_dtype(values)
+    array, dtype = as_masses(values, "joint"), dtype or working_dtype(values)
     if array.ndim not in (2, 3):
         raise ValueError(
             f"joint must have 2 or 3 dimensions, [X, Y] or [X, Y, Z], but has shape {array.shape}"
         )
-    if is_traced(array):
-        array = array.astype(dtype)
     if array.size == 0 or not (is_traced(array) or array.any()):
         raise ValueError("joint has no mass: it is empty or all zero")
-    # The first division keeps the sum from overflowing, and cancels in the second.
-    scale = jax.lax.stop_gradient(abs(array).max()) if is_traced(array) else array.max()
-    array = array / scale
-    return (array / abs(array.sum())).astype(dtype).reshape(*array.shape[:2], -1), labels
+    return (normalise_traced if is_traced(array) else normalise)(array, dtype), labels
+
+
+def normalise(masses: Any, dtype: np.dtype) -> Any:
+    if is_traced(masses):
+        masses = masses.astype(dtype)
+    # The first division keeps the sum from overflowing. Signs survive, for `is_valid` to see.
+    masses = masses / (lax.stop_gradient if is_traced(masses) else float)(abs(masses).max())
+    return (masses / abs(masses.sum())).astype(dtype).reshape(*masses.shape[:2], -1)
+
+
+normalise_traced = jax.jit(normalise, static_argnames="dtype")
+
+
+@contextlib.contextmanager
+def in_float64(*arguments: Any) -> Iterator[None]:
+    """For functions that steer their work from the host, and so need concrete input."""
+    require_concrete(*arguments)
+    with jax.core.eval_context(), jax.enable_x64(True):
+        yield
+
+
+def require_concrete(*arguments: Any) -> None:
+    if is_traced(arguments):
+        raise ValueError("this function needs concrete input; under a JAX transform, use sweep")
 
 
 def as_lams(lams: Any, dtype: Any, name: str = "lam") -> Any:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from ibjax.bottleneck.loop import iterate
 from ibjax.bottleneck.problem import Problem, matmul, measure, resolution, tradeoff_at, value, widen
@@ -70,18 +71,19 @@ def polish(
     return solution_of(iterate(step, (tables, optima), noise, MAX_EXCHANGES).state[1], lams)
 
 
+def converge_plainly(problem: Problem, start: Array, lam: Array, max_steps: ArrayLike) -> Optima:
+    """The paper's plain iteration at one λ, from an encoder [U, X]."""
+    tolerance, constant = resolution(start.dtype), widen(jnp.ones_like(start[:1]), len(start))
+    # The paper iterates only above ½: up to there, the constant encoder is optimal.
+    start, lam = jnp.where(lam > 0.5, start, constant), jnp.where(lam > 0.5, lam, 1)
+    run = damped(problem, start, lam, tolerance, max_steps)
+    point = measure(problem, run.state, matmul(run.state, problem.joint))
+    return Optima(run.state, point, run.error <= tolerance, run.steps)
+
+
 @jax.jit
 def iterate_from(problem: Problem, lams: Array, start: Array, max_steps: Array) -> Solution:
-    """The paper's plain iteration at every λ, from one encoder [U, X]."""
-    tolerance = 4 * resolution(start.dtype)
-    constant = widen(jnp.ones_like(start[:1]), len(start))
-
-    def converge(lam: Array) -> Optima:
-        # The paper iterates only above ½: up to there, the constant encoder is optimal.
-        run = damped(
-            problem, jnp.where(lam > 0.5, start, constant), lam.clip(0.5), tolerance, max_steps
-        )
-        point = measure(problem, run.state, matmul(run.state, problem.joint))
-        return Optima(run.state, point, run.error <= tolerance, run.steps)
-
-    return solution_of(jax.vmap(converge)(lams.ravel()), lams)
+    optima = jax.vmap(converge_plainly, (None, None, 0, None))(
+        problem, start, lams.ravel(), max_steps
+    )
+    return solution_of(optima, lams)

@@ -43,9 +43,10 @@ class Problem(NamedTuple):
     per_c: Array  # 1/p(c), [C]
     floor: Array  # what is added to q(u|c) under a logarithm, [C]
     coefficients: Array  # of each column's entropy, in the rate and in the relevance, [C, 2]
+    alpha: Array  # the rate counts −α·H(U|X): 1 but for the generalised bottleneck
 
 
-def from_contexts(*contexts: Context) -> Problem:
+def from_contexts(*contexts: Context, alpha: Any = 1.0) -> Problem:
     """Lay the contexts side by side. Host arrays stay on the host, where nothing compiles."""
     xp = contexts[0].joint.__array_namespace__()
     joint, p_x = xp.concatenate([c.joint for c in contexts], 1), contexts[0].joint.sum(1)
@@ -57,12 +58,14 @@ def from_contexts(*contexts: Context) -> Problem:
     coefficients = pairs[np.repeat(range(len(contexts)), [c.joint.shape[1] for c in contexts])]
     # q(u|z) gets the higher floor, so that q(y|u,z) of an empty cluster is tiny: it stays empty.
     floor = xp.where(coefficients[:, 1] > 0, 1e10 * TINY, TINY).astype(joint.dtype)
-    return Problem(p_x, p_c, joint, given_x, 1 / (p_c + TINY), floor, coefficients)
+    alpha = xp.asarray(alpha, joint.dtype)
+    return Problem(p_x, p_c, joint, given_x, 1 / (p_c + TINY), floor, coefficients, alpha)
 
 
-def make_problem(p_xyz: Any) -> Problem:
+def make_problem(p_xyz: Any, alpha: Any = 1.0) -> Problem:
     """The bottleneck with side information."""
-    return from_contexts(Context(p_xyz.reshape(len(p_xyz), -1), 0, -1), Context(p_xyz.sum(1), 1, 1))
+    yz, z = Context(p_xyz.reshape(len(p_xyz), -1), 0, -1), Context(p_xyz.sum(1), 1, 1)
+    return from_contexts(yz, z, alpha=alpha)
 
 
 class Tradeoff(NamedTuple):
@@ -73,7 +76,8 @@ class Tradeoff(NamedTuple):
 
 
 def tradeoff_at(problem: Problem, lam: Array) -> Tradeoff:
-    return Tradeoff(value(problem.coefficients, lam)[None], 1 / jnp.maximum(1 - lam, TINY))
+    temperature = jnp.maximum(problem.alpha * (1 - lam), TINY)
+    return Tradeoff(value(problem.coefficients, lam)[None], 1 / temperature)
 
 
 def masses(problem: Problem, table: Array) -> Array:
@@ -95,11 +99,17 @@ def log_given_context(problem: Problem, table: Array) -> Array:
     return jnp.log(table * problem.per_c[None] + problem.floor[None])
 
 
+def entropy_terms(problem: Problem, table_logs: Array, encoder_logs: Array) -> Array:
+    """Weigh p(u,c)·log q(u|c), [U, C], and Σ_x p(u,x)·log P(u|x), [U], into bits, [U, 2]."""
+    in_rate_only = np.array([[1, 0]], table_logs.dtype)
+    given_x = problem.alpha * encoder_logs[:, None] * in_rate_only
+    return (given_x - matmul(table_logs, problem.coefficients)) / LN2
+
+
 def shares(problem: Problem, encoder: Array, table: Array) -> Array:
-    """What each cluster adds to the rate and to the relevance, in bits, [U, 2]."""
-    given_c = -matmul(table * log_given_context(problem, table), problem.coefficients)
-    given_x = -matmul(encoder * jnp.log(encoder + TINY), problem.p_x)
-    return (given_c - given_x[:, None] * np.array([[1, 0]], table.dtype)) / LN2
+    """What each cluster adds to the rate and to the relevance, [U, 2]."""
+    encoder_logs = matmul(encoder * jnp.log(encoder + TINY), problem.p_x)
+    return entropy_terms(problem, table * log_given_context(problem, table), encoder_logs)
 
 
 def measure(problem: Problem, encoder: Array, table: Array) -> Array:

@@ -18,7 +18,7 @@ from ibjax.bottleneck.moves import compete, soften
 from ibjax.bottleneck.problem import FEW, Problem, is_live, resolution, value, widen
 
 # Time grows in step with EFFORT. The other three matter little.
-EFFORT = 40
+EFFORT = 32
 CROWDED_SHARE = 0.7
 BORROW_CHANCE = 0.6
 MOST_SOFTENING = 0.8
@@ -31,6 +31,7 @@ class Plan(NamedTuple):
 
     clusters: int
     newcomers: int  # clusters added at each visit
+    hard: bool  # α < 1: harder encoders have local optima however many clusters are to spare
     walkers: int
     lockstep: bool  # whether the walkers, and then the λ, advance together in one batch
     stride: int  # along the grid, in the survey
@@ -38,7 +39,7 @@ class Plan(NamedTuple):
     visits: int  # and in all, if some λ is crowded
 
 
-def plan_for(rows: int, clusters: int, lams: int) -> Plan:
+def plan_for(rows: int, clusters: int, lams: int, alpha: float = 1) -> Plan:
     # A CPU gains nothing from batching. Two walkers, whatever the cores, keep results repeatable.
     lockstep = jax.default_backend() != "cpu"
     walkers = 12 if lockstep else 2
@@ -46,16 +47,18 @@ def plan_for(rows: int, clusters: int, lams: int) -> Plan:
     stride = walkers if lockstep or clusters > FEW else 1
     survey = max(math.ceil(lams / stride), 6)
     # With fewer clusters the optima differ more; with many rows they differ less.
-    per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 1000, 1))
+    per_lam = EFFORT * (3 if alpha < 1 else 1) / math.sqrt(max(clusters, 4) * max(rows / 1000, 1))
     visits = max(round(max(lams, 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
-    return Plan(clusters, min(max(clusters // 2, 8), 16), walkers, lockstep, stride, survey, visits)
+    newcomers = min(max(clusters // 2, 8), 16)
+    return Plan(clusters, newcomers, bool(alpha < 1), walkers, lockstep, stride, survey, visits)
 
 
 class Dice(NamedTuple):
     """The random choices of each visit."""
 
     rows: Any  # the rows of X that new clusters start as, [visits, newcomers]
-    restarts: Any  # whether to begin afresh, from as many rows as there are clusters
+    mass: Any  # of all the new clusters together, where clusters are to spare
+    restart: Any  # if not 0, begin afresh from this many of those rows
     borrows: Any  # whether to take another λ's clusters instead
     lender: Any  # how far along the grid that λ is
     softening: Any
@@ -67,10 +70,14 @@ def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
     # By √p(x): rare rows often stand far from every cluster, but matter less.
     cumulative = (p_x**0.5).cumsum()
     draws = rng.random((visits, plan.newcomers)).astype(p_x.dtype)
+    # Pruning alone reaches few of the ways to form a handful of clusters, or hard ones.
+    restarts = rng.random(visits) < (0.4 if plan.hard else min(0.5, 4 / plan.clusters**2))
+    sizes = rng.integers(2, plan.newcomers + 1, visits).clip(max=plan.clusters)
     return Dice(
         rows=cumulative.searchsorted(draws * cumulative[-1]).astype(np.int32),
-        # Pruning alone reaches few of the ways to form a handful of clusters.
-        restarts=rng.random(visits) < min(0.5, 4 / plan.clusters**2),
+        # Light clusters disturb nothing, and climb to the far-off optima that heavy ones miss.
+        mass=np.full(visits, 0.01 if walker % 2 else 1, p_x.dtype),
+        restart=(restarts * sizes).astype(np.int32),
         borrows=rng.random(visits) < BORROW_CHANCE,
         lender=rng.integers(-2, 3, visits, np.int32),
         softening=rng.uniform(LEAST_SOFTENING, MOST_SOFTENING, visits).astype(p_x.dtype),
@@ -98,18 +105,21 @@ def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -
     top, rows, clusters, newcomers = len(lams) - 1, len(problem.p_x), plan.clusters, plan.newcomers
 
     def is_crowded(table: Array) -> Array:
-        return is_live(problem, table)[int(CROWDED_SHARE * clusters)] & (clusters < rows)
+        live = is_live(problem, table)
+        if plan.hard:
+            return live[min(1, clusters - 1)]
+        return live[int(CROWDED_SHARE * clusters)] & (clusters < rows)
 
     def grow(walker: Walker, quick: Array) -> Array:
         roll = jax.tree.map(lambda choices: choices[walker.visits], dice)
-        seeds = problem.given_x.T[roll.rows] / newcomers
+        seeds = problem.given_x.T[roll.rows] * jnp.where(quick, 1, roll.mass) / newcomers
         lent = walker.finds.tables[jnp.clip(walker.position + roll.lender, 0, top)]
         lent = widen(lent[:newcomers], newcomers)
         borrowed = quick & roll.borrows & is_live(problem, lent)
         # Newcomers go first: the live clusters then stay together, in a narrow table.
         table = jnp.concatenate([jnp.where(borrowed[:, None], lent, seeds), walker.table])
-        fresh = widen(seeds[:clusters], len(table))
-        table = jnp.where(quick & roll.restarts, fresh, table)
+        fresh = widen(seeds * (np.arange(newcomers) < roll.restart)[:, None], len(table))
+        table = jnp.where(quick & (roll.restart > 0), fresh, table)
         return soften(problem, table, jnp.where(quick, roll.softening, LEAST_SOFTENING))
 
     def visit(walker: Walker) -> Walker:

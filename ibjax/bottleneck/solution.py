@@ -49,6 +49,16 @@ class Solution:
         index = None if self.labels is None else pd.Index(self.labels)
         return pd.DataFrame(np.asarray(self.encoder), index=index).rename_axis(columns="cluster")
 
+    def clusters_in_use(self) -> np.ndarray:
+        """How many clusters some x really goes to, with duplicates counted once."""
+        encoders = np.asarray(self.encoder, float)
+        counts = []
+        for encoder in encoders.reshape(-1, *encoders.shape[-2:]):
+            used = encoder[:, encoder.max(0) > 1e-4]
+            roots = np.sqrt(used / used.sum(0))
+            counts.append(np.sum(~np.triu(roots.T @ roots > 1 - 1e-6, 1).any(0)))
+        return np.reshape(counts, encoders.shape[:-2])
+
     def groups(self) -> list[list[Hashable]]:
         """The values of X, gathered by the cluster that each most probably goes to."""
         if np.ndim(self.lam):

@@ -96,13 +96,15 @@ def damped(
     """
 
     tradeoff = tradeoff_at(problem, lam)
+    # The convex terms' total weight, 2λ−1 in the paper: with this much inertia f never falls.
+    inertia = matmul(tradeoff.weights[0].clip(0), problem.p_c)
 
     def step(log_encoder: Array) -> tuple[Array, Array]:
         score = scores(problem, matmul(jnp.exp(log_encoder), problem.joint), tradeoff)
         # Below TINY a logarithm would only lose precision. A true zero stays one, as in the paper.
         old = jnp.maximum(log_encoder, math.log(TINY))
-        logits = jnp.where(encoder > 0, ((2 * lam - 1) * old + score) / lam, -jnp.inf)
-        new = jax.nn.log_softmax(logits, 0)
+        logits = (inertia * old + score) / (inertia + 1 / tradeoff.coldness)
+        new = jax.nn.log_softmax(jnp.where(encoder > 0, logits, -jnp.inf), 0)
         return new, matmul((new - old).max(0), problem.p_x)
 
     run = iterate(step, jnp.log(encoder), tolerance, max_steps)

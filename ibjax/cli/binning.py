@@ -17,6 +17,15 @@ def to_numbers(values: pd.Series) -> pd.Series:
     return numbers.where(np.isfinite(numbers))
 
 
+def to_weights(column: pd.Series) -> np.ndarray:
+    numbers = to_numbers(column)
+    if (unread := column[~(numbers >= 0)]).size:
+        raise ValueError(
+            f"column {column.name!r} must hold weights of 0 or more, but has {unread.iloc[0]!r}"
+        )
+    return numbers.to_numpy()
+
+
 def check_values(column: pd.Series, codes: np.ndarray, numbers: pd.Series) -> None:
     """Refuse a column that is surely not what the user meant."""
     if (column == "").all():

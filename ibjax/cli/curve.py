@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import jax
 import numpy as np
@@ -12,10 +12,11 @@ import ibjax
 from ibjax.bottleneck.curve import POINTS, lam_grid
 from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.cli import report
-from ibjax.cli.output import say, working
+from ibjax.cli.output import note, say, working
 
 Plot = Annotated[Path | None, Option(help="Draw the curve to this .png, .pdf or .svg file.")]
 Force = Annotated[bool, Option("--force", help="Overwrite the plot if it exists.")]
+Numbers = list[float] | None
 
 
 def curve(
@@ -23,6 +24,7 @@ def curve(
     x: Annotated[list[str], Option(help="The column to compress. Repeat for a compound variable.")],
     y: Annotated[str, Option(help="The column to predict.")],
     z: Annotated[str | None, Option(help="The task: a column that only the decoder sees.")] = None,
+    weights: Annotated[str | None, Option(help="A column of how often each row counts.")] = None,
     bins: Annotated[
         int | None, Option(min=2, help="Put columns of more numbers than this into as many bins.")
     ] = None,
@@ -30,52 +32,108 @@ def curve(
         int | None, Option(min=1, help="The most clusters. By default, one for each value of X.")
     ] = None,
     points: Annotated[int, Option(min=4, max=1000, help="How many λ.")] = POINTS,
+    rate: Annotated[Numbers, Option(help="Print only the point at this rate. May repeat.")] = None,
+    relevance: Annotated[
+        Numbers, Option(help="Print only the least rate for this relevance. May repeat.")
+    ] = None,
     groups: Annotated[
         float | None, Option(metavar="LAM", help="Show which values of X are grouped at this λ.")
     ] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print a JSON list, an item for each λ.")
-    ] = False,
+    noise: Annotated[
+        bool, Option(help="Show the relevance on held-out samples, and the floor set by chance.")
+    ] = True,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list of the points.")] = False,
     plot: Plot = None,
     force: Force = False,
     encoding: Annotated[str, Option(help="The file's text encoding.")] = "utf-8",
     separator: Annotated[str | None, Option(help="By default, found from the file.")] = None,
 ) -> None:
     """How much of what X says about Y survives as X is compressed, in bits."""
-    # Not at the top: pandas and DuckDB would slow every other command's start.
-    import pandas as pd
-
-    from ibjax.cli.binning import categorise
-    from ibjax.cli.table import read_columns
-
     if plot:
         report.check_plot(plot, force)
     if groups is not None:
         as_single_lam(groups, float, "--groups")
+        if rate or relevance:
+            raise ValueError("--groups goes with the whole curve, not with --rate or --relevance")
     with working("Reading"):
-        frame = read_columns(file, [*x, y, *([z] if z else [])], encoding, separator)
-        columns = [categorise(column, bins) for _, column in frame.items()]
-        joint = ibjax.count(pd.concat(columns[: len(x)], axis=1), *columns[len(x) :])
-    with working(f"Scouting the curve of a {' × '.join(map(str, joint.shape))} table"):
-        lams = lam_grid(joint, clusters, points)
-    if groups is not None:
-        chosen = 1 + int(abs(lams[1:-1] - groups).argmin())
-        lams[chosen] = groups
-        lams.sort()
-        chosen = int(np.searchsorted(lams, groups))
-    with working(f"Solving at {points} λ"):
-        solution = jax.device_get(ibjax.sweep(joint, lams, clusters))
+        joint = read_joint(file, x, [y, z] if z else [y], weights, bins, encoding, separator)
+    shape = " × ".join(map(str, joint.shape))
+    with working(f"Solving a {shape} table"):
+        targets = points_at(joint, rate, relevance, clusters)
+        solution = sweep_through(joint, clusters, points, groups)
+    checks = noise_checks(joint, solution, clusters) if noise else {}
 
-    rows = report.records(solution)
+    if targets:
+        along = {name: np.interp(targets["rate"], solution.rate, c) for name, c in checks.items()}
+        rows = report.records(targets | along)
+    else:
+        rows = report.records(report.scores(solution) | checks)
     title = f"X = {', '.join(x)}; Y = {y}" + (f"; Z = {z}" if z else "")
     if plot:
-        report.save_plot(solution, joint, title, plot, force)
+        report.save_plot(solution, joint, title, plot, force, **checks)
+    chosen = None if groups is None else int(abs(solution.lam - groups).argmin())
     if as_json:
-        if groups is not None:
+        if chosen is not None:
             rows[chosen]["groups"] = solution[chosen].groups()
         print(json.dumps(rows, indent=2))
         return
-    say(f"{title}: {len(frame):,} samples of {' × '.join(map(str, joint.shape))} values")
+    say(f"{title}: {joint.counts.sum():,.10g} samples of {shape} values")
     report.print_curve(rows, joint)
-    if groups is not None:
+    if checks:
+        say("held out: the relevance on samples left out of the fit; below 0, U does harm.")
+        say("floor: the relevance that chance alone gives at this rate.")
+    if chosen is not None:
         report.print_groups(solution[chosen])
+
+
+def read_joint(
+    file: Path,
+    x: list[str],
+    others: list[str],
+    weights: str | None,
+    bins: int | None,
+    encoding: str,
+    separator: str | None,
+) -> ibjax.Joint:
+    # Not at the top: pandas and DuckDB would slow every other command's start.
+    import pandas as pd
+
+    from ibjax.cli.binning import categorise, to_weights
+    from ibjax.cli.table import read_columns
+
+    frame = read_columns(file, [*x, *others, *([weights] if weights else [])], encoding, separator)
+    columns = [column for _, column in frame.items()]
+    counts = to_weights(columns.pop()) if weights else None
+    columns = [categorise(column, bins) for column in columns]
+    return ibjax.count(pd.concat(columns[: len(x)], axis=1), *columns[len(x) :], weights=counts)
+
+
+def sweep_through(
+    joint: ibjax.Joint, clusters: int | None, points: int, lam: float | None
+) -> ibjax.Solution:
+    """The whole curve, with the nearest inner λ moved to `lam`."""
+    lams = lam_grid(joint, clusters, points)
+    if lam is not None:
+        lams[1 + abs(lams[1:-1] - lam).argmin()] = lam
+    return jax.device_get(ibjax.sweep(joint, np.sort(lams), clusters))
+
+
+def points_at(
+    joint: ibjax.Joint, rates: Numbers, relevances: Numbers, clusters: int | None
+) -> dict[str, Any]:
+    asked = (ibjax.relevance_at, rates), (ibjax.rate_for, relevances)
+    found = [find(joint, values, clusters) for find, values in asked if values]
+    names = ("lam", "rate", "relevance") if found else ()
+    return {name: np.concatenate([getattr(part, name) for part in found]) for name in names}
+
+
+def noise_checks(
+    joint: ibjax.Joint, solution: ibjax.Solution, clusters: int | None
+) -> dict[str, Any]:
+    if (joint.counts % 1).any():
+        note("The weights are not whole counts, so there is no held-out relevance or floor.")
+        return {}
+    with working("Solving again without each fifth of the samples"):
+        held_out = ibjax.held_out_relevance(joint, solution.lam, clusters)
+    with working("Solving again with Y shuffled"):
+        return {"held_out": held_out, "floor": ibjax.noise_floor(joint, solution.rate, clusters)}

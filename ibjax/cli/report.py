@@ -11,10 +11,15 @@ import ibjax
 from ibjax.cli.output import atomically, check_writable, console, printable, say
 
 
-def records(solution: ibjax.Solution, **extra: Any) -> list[dict[str, Any]]:
-    """One dict of plain Python values for each λ."""
+def scores(solution: ibjax.Solution) -> dict[str, Any]:
     names = ("lam", "rate", "relevance", "objective", "converged")
-    columns = {name: getattr(solution, name) for name in names} | extra
+    return {name: getattr(solution, name) for name in names} | {
+        "clusters": solution.clusters_in_use()
+    }
+
+
+def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """One dict of plain Python values for each λ."""
     lists = (np.asarray(column).tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
@@ -57,14 +62,14 @@ def check_plot(path: Path, force: bool) -> None:
 
 
 def save_plot(
-    solution: ibjax.Solution, joint: ibjax.Joint, title: str, path: Path, force: bool
+    solution: ibjax.Solution, joint: ibjax.Joint, title: str, path: Path, force: bool, **noise: Any
 ) -> None:
     from matplotlib.figure import Figure
 
     from ibjax import plot
 
     figure = Figure(layout="constrained", dpi=150)
-    ax = plot.curve(solution, joint, figure.subplots())
+    ax = plot.curve(solution, joint, figure.subplots(), **noise)
     ax.set_title(printable(title), parse_math=False, fontsize="medium")
     with atomically(path, force) as scratch:
         figure.savefig(scratch)

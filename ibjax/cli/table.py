@@ -43,7 +43,7 @@ def read_columns(
             filled = rf"regexp_matches(concat({', '.join(cells.columns)}), '[^\s\pZ]')"
             rows = cells.filter(filled).project(", ".join(stripped))
             header, places = find_header(rows.limit(HEADER_ROWS).fetchall(), names, path)
-            wanted = [f"{cells.columns[place]} AS c{i}" for i, place in enumerate(places)]
+            wanted = [f"{cells.columns[place]} AS c{i}" for i, place in enumerate([0, *places])]
             frame = rows.project(", ".join(wanted)).df().iloc[header + 1 :]
         except UnicodeError:
             raise ValueError(
@@ -56,6 +56,9 @@ def read_columns(
             raise ValueError(f"cannot read {path} as a table: {cause(error)}") from None
     if frame.empty:
         raise ValueError(f"{path} has no rows below its header")
+    totals = frame.pop("c0").str.fullmatch("(?i)(grand )?(totals?|sum):?")
+    if totals.iloc[-1] and totals.sum() == 1:
+        raise ValueError(f"the last row of {path} is a total, and not a sample: delete it")
     return frame.set_axis(names, axis=1).reset_index(drop=True)
 
 

@@ -3,21 +3,61 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ibjax.info.joint import Joint, Labels, encode, tabulate
 
 
-def count(x: Any, y: Any, z: Any = None) -> Joint:
+def count(x: Any, y: Any, z: Any = None, *, weights: Any = None) -> Joint:
     """Count paired samples of any hashable kind into a labelled table, [X, Y] or [X, Y, Z].
 
     A DataFrame or 2-D array is one compound variable, with a tuple for each label. Samples pair
-    up by position. Missing values (None, NaN) are one category of their own.
+    up by position. Missing values (None, NaN) are one category of their own. A sample counts
+    once, or as its entry in `weights`.
 
     >>> joint = count(["cat", "dog", "cat"], [0, 1, 0])
     >>> joint.counts.tolist(), joint.labels
     ([[2, 0], [0, 1]], (('cat', 'dog'), (0, 1)))
     """
-    return tabulate(encode_samples(x, y, z))
+    variables = encode_samples(x, y, z)
+    if weights is not None:
+        weights, samples = np.asarray(weights, float), len(variables[0][0])
+        if weights.shape != (samples,):
+            raise ValueError(f"weights must have shape ({samples},), but has {weights.shape}")
+        if not np.all((weights >= 0) & (weights < np.inf)):
+            raise ValueError("weights must be finite and not negative")
+    return tabulate(variables, weights)
+
+
+def windows(
+    series: Any, past: int = 1, future: int = 1, *, target: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Samples for `count`: at each moment, the last `past` values and the next `future` ones.
+
+    The future is the series' own, or that of a `target` series of the same length.
+
+    >>> count(*windows("abaab", past=2)).labels
+    ((('a', 'a'), ('a', 'b'), ('b', 'a')), ('a', 'b'))
+    """
+    before = as_series(series, "series")
+    after = before if target is None else as_series(target, "target")
+    if len(before) != len(after):
+        raise ValueError(f"series has {len(before)} values, but target has {len(after)}")
+    if not all(isinstance(size, int | np.integer) and size > 0 for size in (past, future)):
+        raise ValueError(f"past and future must be positive integers, not {past!r} and {future!r}")
+    if past + future > len(before):
+        raise ValueError(
+            f"the window (past {past} + future {future}) is longer than the series, "
+            f"which has {len(before)} values"
+        )
+    return sliding_window_view(before[:-future], past), sliding_window_view(after[past:], future)
+
+
+def as_series(values: Any, name: str) -> np.ndarray:
+    array = np.asarray(values) if hasattr(values, "ndim") else np.fromiter(values, object)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, but has shape {array.shape}")
+    return array
 
 
 def encode_samples(x: Any, y: Any, z: Any) -> list[tuple[np.ndarray, Labels]]:

@@ -19,4 +19,4 @@ def entropy(p: Array, axis: int | None = None) -> Array:
 def conditional_entropy(p: Array, axis: int) -> Array:
     """The entropy of the variable on `axis` of the joint distribution `p`, given all the others."""
     given = p.sum(axis, keepdims=True)
-    return -jnp.sum(p * jnp.log(p / (given + TINY) + TINY)) / LN2
+    return -jnp.sum(p * (jnp.log(p + TINY) - jnp.log(given + TINY))) / LN2

@@ -18,7 +18,9 @@ def test_ascent_finds_the_closed_form():
 def test_ascent_returns_to_the_fixed_point_from_nearby():
     for joint, lam in CASES:
         solution = ibjax.solve(joint, lam)
-        start = 0.99 * solution.encoder + 0.01 * ref.random_encoder(0, 6, 6)
+        # Relative noise: adding even a little to every entry would swamp a light cluster.
+        start = solution.encoder * np.random.default_rng(0).lognormal(0, 0.3, (6, 6))
+        start /= start.sum(1, keepdims=True)
         assert ibjax.ascend(joint, lam, start=start).objective == pytest.approx(
             float(solution.objective), abs=1e-5
         )

@@ -41,6 +41,25 @@ def test_json_is_the_closed_form(run):
     assert chosen["groups"] == [[[HOSTILE, "k"]], [["b", "k"]]]
 
 
+def test_points_at_a_rate_and_a_relevance_with_their_noise(run):
+    rate, relevance = ref.bsc_optimum(0.1, 2)
+    _, out, _ = run(*CURVE, "--rate", str(rate), "--relevance", str(relevance), "--json")
+    rows = json.loads(out)
+    assert len(rows) == 2
+    for row in rows:
+        assert (row["rate"], row["relevance"]) == pytest.approx((rate, relevance), abs=1e-3)
+        assert row["floor"] < 0.05 < 0.3 < row["held_out"] < relevance
+
+
+@pytest.mark.parametrize(("scale", "checked"), [(10, True), (0.5, False)])
+def test_weights(run, tmp_path, scale, checked):
+    rows = [f"{x},{y},{(9 if x == y else 1) * scale}" for x in "ab" for y in "ab"]
+    (tmp_path / "t.csv").write_text("\n".join(["$in^$,out,n", *rows]))
+    last = json.loads(run(*CURVE, "--weights", "n", "--json")[1])[-1]
+    assert last["relevance"] == pytest.approx(1 - ref.h(0.1), abs=1e-5)
+    assert ("held_out" in last) == checked
+
+
 def test_labels_stay_text(run):
     code, out, _ = run(*CURVE, "--groups", "0.55")
     assert code == 0
@@ -64,6 +83,9 @@ def test_a_plot_is_never_overwritten_unasked(run, tmp_path):
     [
         ((*CURVE, "--z", "task"), "Its columns are: '$in^$', 'out', 'same'"),
         ((*CURVE, "--groups", "3"), "--groups must lie in [0, 1]"),
+        ((*CURVE, "--rate", "-1"), "negative"),
+        ((*CURVE, "--relevance", "0.6"), "above the limit"),
+        ((*CURVE, "--weights", "same"), "must hold weights"),
         ((*CURVE, "--plot", "curve.doc"), ".png, .pdf or .svg"),
         ((*CURVE, "--plot", "none/curve.png"), "no folder"),
         ((*CURVE, "--encoding", "runes"), "no encoding named"),

@@ -55,6 +55,7 @@ def test_a_separator_can_be_named(tmp_path):
     ("text", "message"),
     [
         ("", "is empty"),
+        ("Kind,Result\na,1\nTotal,1\n", "is a total"),
         ("Kind,Result\n", "no rows below its header"),
         ("Title,,\nKind,Size,Age\n1,2,3\n", "no column 'Result'.*'Kind', 'Size', 'Age'"),
         ("Kind,Result,Kind\n1,2,3\n", "more than one column named 'Kind'"),

@@ -58,3 +58,33 @@ def test_pandas_tables_are_read_as_count_reads_their_samples():
 def test_bad_samples(samples, message):
     with pytest.raises(ValueError, match=message):
         ibjax.count(*samples)
+
+
+def test_weights():
+    joint = ibjax.count("aab", "xxy", weights=[0.5, 2, 3])
+    assert joint.counts.tolist() == [[2.5, 0], [0, 3]]
+    for weights in ([1, 2], [1, -1, 1], [1, np.nan, 1]):
+        with pytest.raises(ValueError, match="weights must"):
+            ibjax.count("aab", "xxy", weights=weights)
+
+
+@given(st.lists(st.integers(0, 2), min_size=6), st.integers(1, 3), st.integers(1, 3))
+def test_windows_pair_each_past_with_the_future_after_it(series, past, future):
+    target = [-value for value in series]
+    before, after = ibjax.windows(series, past, future, target=np.array(target))
+    moments = range(past, len(series) - future + 1)
+    assert before.tolist() == [series[t - past : t] for t in moments]
+    assert after.tolist() == [target[t : t + future] for t in moments]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"past": 3}, "longer than the series"),
+        ({"future": 0}, "positive"),
+        ({"target": "a"}, "has 1"),
+    ],
+)
+def test_bad_windows(options, message):
+    with pytest.raises(ValueError, match=message):
+        ibjax.windows("abc", **options)

@@ -1,0 +1,114 @@
+"""The classical Blahut-Arimoto algorithms. Both problems are convex, and stop on proven bounds."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ibjax.bottleneck import inputs
+from ibjax.bottleneck.loop import iterate
+from ibjax.bottleneck.problem import matmul, resolution
+from ibjax.info.measures import TINY, entropy
+
+MAX_STEPS = 1_000_000
+
+
+class Capacity(NamedTuple):
+    """The capacity lies between `bits`, which `source` achieves, and `upper`."""
+
+    bits: Array
+    upper: Array
+    source: Array  # p(x)
+    converged: Array
+    steps: Array
+
+
+class RateDistortion(NamedTuple):
+    """R(D) at D = `distortion` lies between `lower` and `rate`, which `encoder` achieves."""
+
+    rate: Array
+    lower: Array
+    distortion: Array
+    encoder: Array  # p(x̂|x), [X, X̂]
+    converged: Array
+    steps: Array
+
+
+def tolerance_for(dtype: Any) -> float:
+    return max(2 * resolution(dtype), 1e-10)
+
+
+def capacity(channel: Any) -> Capacity:
+    """The capacity, in bits a use, of the channel p(y|x), [X, Y].
+
+    >>> round(float(capacity([[1, 0], [0.5, 0.5]]).bits), 4)
+    0.3219
+    """
+    matrix = inputs.as_masses(channel, "channel").astype(inputs.working_dtype(channel))
+    if matrix.ndim != 2:
+        raise ValueError(f"channel must be p(y|x), [X, Y], but has shape {matrix.shape}")
+    return find_capacity(inputs.as_encoder(matrix, matrix, "channel"))
+
+
+@jax.jit
+def find_capacity(channel: Array) -> Capacity:
+    channel = channel / channel.sum(1, keepdims=True)
+    noise, tolerance = entropy(channel, 1), tolerance_for(channel.dtype)
+
+    def divergences(source: Array) -> Array:
+        return -matmul(channel, jnp.log2(matmul(source, channel) + TINY)) - noise
+
+    def step(source: Array) -> tuple[Array, Array]:
+        divergence = divergences(source)
+        grown = source * jnp.exp2(divergence - divergence.max())
+        return grown / grown.sum(), divergence.max() - matmul(source, divergence)
+
+    run = iterate(step, jnp.full_like(noise, 1 / len(noise)), tolerance, MAX_STEPS)
+    divergence = divergences(run.state)
+    bounds = matmul(run.state, divergence), divergence.max()
+    return Capacity(*bounds, run.state, run.error <= tolerance, run.steps)
+
+
+def rate_distortion(source: Any, distortion: Any, slope: Any) -> RateDistortion:
+    """The point of R(D) where it falls by `slope` bits for each unit of distortion.
+
+    `source` is p(x) or counts, and `distortion` is d(x, x̂), [X, X̂]. Given an array of slopes, every
+    field has their shape in front.
+
+    >>> point = rate_distortion([0.5, 0.5], [[0, 1], [1, 0]], slope=3)
+    >>> round(float(point.distortion), 4), round(float(point.rate), 4)
+    (0.1111, 0.4967)
+    """
+    dtype = inputs.working_dtype(source)
+    p_x, cost = inputs.as_masses(source, "source"), inputs.as_numbers(distortion, "distortion")
+    if p_x.ndim != 1 or cost.ndim != 2 or len(cost) != len(p_x) or not cost.size:
+        raise ValueError(
+            f"source must be [X] and distortion [X, X̂], but their shapes are {p_x.shape} and "
+            f"{cost.shape}"
+        )
+    if not inputs.is_traced(p_x) and not p_x.any():
+        raise ValueError("source has no mass: it is all zero")
+    arrays = p_x / p_x.sum(), cost, inputs.as_masses(slope, "slope")
+    return RateDistortion(*find_rate_distortion(*(array.astype(dtype) for array in arrays)))
+
+
+@jax.jit
+@functools.partial(jnp.vectorize, excluded={0, 1}, signature="()->(),(),(),(x,u),(),()")
+def find_rate_distortion(p_x: Array, cost: Array, slope: Array) -> tuple[Array, ...]:
+    affinity = jnp.exp2(-slope * (cost - cost.min(1, keepdims=True)))
+    tolerance = tolerance_for(p_x.dtype)
+
+    def step(output: Array) -> tuple[Array, Array]:
+        growth = matmul(p_x / (matmul(affinity, output) + TINY), affinity)
+        log_growth, grown = jnp.log2(growth + TINY), output * growth
+        # Blahut's upper bound less his lower one.
+        return grown / grown.sum(), log_growth.max() - matmul(grown, log_growth)
+
+    run = iterate(step, jnp.full_like(cost[0], 1 / cost.shape[1]), tolerance, MAX_STEPS)
+    odds = affinity * (run.state[None] + TINY)
+    encoder = odds / odds.sum(1, keepdims=True)
+    rate = (entropy(matmul(p_x, encoder)) - matmul(p_x, entropy(encoder, 1))).clip(0)
+    distortion = matmul(p_x, jnp.sum(encoder * cost, 1))
+    return rate, rate - step(run.state)[1], distortion, encoder, run.error <= tolerance, run.steps
