@@ -3,6 +3,9 @@
 import doctest
 import importlib
 import pkgutil
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +16,9 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```py" in p.read_text("utf-8")], ids=str)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```py" in p.read_text("utf-8")], ids=lambda p: p.stem
+)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text("utf-8").replace("```\n", "\n")
@@ -22,6 +27,23 @@ def test_page(page, tmp_path, monkeypatch):
     assert results.attempted
     assert not results.failed
     assert "```python" not in text, "write examples as pycon, so that they run"
+
+
+@pytest.mark.parametrize(
+    "notebook", sorted(ROOT.glob("docs/notebooks/*.ipynb")), ids=lambda p: p.stem
+)
+def test_notebook(notebook):
+    program = "from nbclient.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, notebook], capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    names = [*ibjax.__all__, *ibjax.info.__all__]
+    assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []
 
 
 def test_docstrings():

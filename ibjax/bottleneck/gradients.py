@@ -35,9 +35,8 @@ def with_derivatives(solver: Callable[..., Solution], alpha: float) -> Callable[
 
     @differentiable.defjvp
     def _(primals: tuple, tangents: tuple) -> tuple[Solution, Solution]:
-        p_xyz, lams, start = only_once(primals)
-        solution = solver(p_xyz, lams, start)
-        d_p, d_lams, _ = tangents
+        (p_xyz, lams, _), (d_p, d_lams, _) = primals, tangents
+        solution = differentiable(*primals)
         flags = np.zeros(lams.shape, jax.dtypes.float0)
         changes = changes_of(p_xyz, alpha, solution, d_p, d_lams)
         return solution, Solution(d_lams, *changes, flags, flags)  # type: ignore[call-arg]
@@ -63,6 +62,7 @@ def changes_of(
     p_xyz: Array, alpha: Array, solution: Solution, d_p: Array, d_lams: Array
 ) -> tuple[Array, ...]:
     """How the encoder, the rate, the relevance and the objective change, at every λ."""
+    p_xyz, solution = only_once((p_xyz, solution))
     problem = make_problem(p_xyz, alpha)
     moved = jax.jvp(make_problem, (p_xyz,), (d_p,))[1]
     d_joint, d_p_x = moved.joint, moved.p_x

@@ -50,7 +50,8 @@ def from_contexts(*contexts: Context, alpha: Any = 1.0) -> Problem:
     """Lay the contexts side by side. Host arrays stay on the host, where nothing compiles."""
     xp = contexts[0].joint.__array_namespace__()
     joint, p_x = xp.concatenate([c.joint for c in contexts], 1), contexts[0].joint.sum(1)
-    p_c = joint.sum(0)
+    # NumPy sums accurately only along the axis that is last in memory.
+    p_c = joint.T.copy().sum(1)
     # A row without mass is treated as an average one, so that it gets a sensible code.
     empty = p_x[None] < TINY
     given_x = xp.where(empty, p_c[:, None], joint.T / xp.where(empty, 1, p_x[None]))
@@ -114,6 +115,8 @@ def shares(problem: Problem, encoder: Array, table: Array) -> Array:
 
 def measure(problem: Problem, encoder: Array, table: Array) -> Array:
     """The encoder's point on the plane: [rate, relevance]."""
+    # By the table's own p(c), so that the rounding of a long sum over X cancels.
+    problem = problem._replace(per_c=1 / (table.sum(0) + TINY))
     return shares(problem, encoder, table).sum(0)
 
 

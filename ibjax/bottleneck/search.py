@@ -18,7 +18,7 @@ from ibjax.bottleneck.moves import compete, soften
 from ibjax.bottleneck.problem import FEW, Problem, is_live, resolution, value, widen
 
 # Time grows in step with EFFORT. The other three matter little.
-EFFORT = 32
+EFFORT = 38
 CROWDED_SHARE = 0.7
 BORROW_CHANCE = 0.6
 MOST_SOFTENING = 0.8
@@ -45,9 +45,11 @@ def plan_for(rows: int, clusters: int, lams: int, alpha: float = 1) -> Plan:
     walkers = 12 if lockstep else 2
     # Each walker surveys every λ, unless visits are so dear that they had better share them out.
     stride = walkers if lockstep or clusters > FEW else 1
-    survey = max(math.ceil(lams / stride), 6)
+    # Where the survey is all the search there is, and costs little, it goes down and up again.
+    passes = 2 if rows <= clusters <= FEW else 1
+    survey = passes * max(math.ceil(lams / stride), 6)
     # With fewer clusters the optima differ more; with many rows they differ less.
-    per_lam = EFFORT * (3 if alpha < 1 else 1) / math.sqrt(max(clusters, 4) * max(rows / 1000, 1))
+    per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 2000, 1))
     visits = max(round(max(lams, 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
     newcomers = min(max(clusters // 2, 8), 16)
     return Plan(clusters, newcomers, bool(alpha < 1), walkers, lockstep, stride, survey, visits)
@@ -58,6 +60,7 @@ class Dice(NamedTuple):
 
     rows: Any  # the rows of X that new clusters start as, [visits, newcomers]
     mass: Any  # of all the new clusters together, where clusters are to spare
+    blur: Any  # and how far each is softened there, [visits, newcomers]
     restart: Any  # if not 0, begin afresh from this many of those rows
     borrows: Any  # whether to take another λ's clusters instead
     lender: Any  # how far along the grid that λ is
@@ -75,8 +78,9 @@ def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
     sizes = rng.integers(2, plan.newcomers + 1, visits).clip(max=plan.clusters)
     return Dice(
         rows=cumulative.searchsorted(draws * cumulative[-1]).astype(np.int32),
-        # Light clusters disturb nothing, and climb to the far-off optima that heavy ones miss.
+        # Light, soft clusters disturb nothing, and climb to optima that heavy, sharp ones miss.
         mass=np.full(visits, 0.01 if walker % 2 else 1, p_x.dtype),
+        blur=(MOST_SOFTENING * rng.random(draws.shape) * (walker % 2)).astype(p_x.dtype),
         restart=(restarts * sizes).astype(np.int32),
         borrows=rng.random(visits) < BORROW_CHANCE,
         lender=rng.integers(-2, 3, visits, np.int32),
@@ -112,7 +116,8 @@ def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -
 
     def grow(walker: Walker, quick: Array) -> Array:
         roll = jax.tree.map(lambda choices: choices[walker.visits], dice)
-        seeds = problem.given_x.T[roll.rows] * jnp.where(quick, 1, roll.mass) / newcomers
+        seeds = soften(problem, problem.given_x.T[roll.rows], ~quick * roll.blur[:, None])
+        seeds *= jnp.where(quick, 1, roll.mass) / newcomers
         lent = walker.finds.tables[jnp.clip(walker.position + roll.lender, 0, top)]
         lent = widen(lent[:newcomers], newcomers)
         borrowed = quick & roll.borrows & is_live(problem, lent)

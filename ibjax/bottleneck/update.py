@@ -33,8 +33,10 @@ def scores(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
 def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     """The undamped update: a softmax of the scores at temperature 1−λ, an argmax at λ = 1."""
     score = scores(problem, table, tradeoff)
-    odds = jnp.exp((score - score.max(0, keepdims=True)) * tradeoff.coldness)
-    return odds * (1 / odds.sum(0, keepdims=True))
+    # Not `max` and `sum`: over the columns of a wide array, jaxlib 0.10's are ten times slower.
+    best = lax.reduce(score, score.dtype.type(-jnp.inf), lambda a, b: lax.select(a > b, a, b), (0,))
+    odds = jnp.exp((score - best[None]) * tradeoff.coldness)
+    return odds * (1 / matmul(jnp.ones((1, len(odds)), odds.dtype), odds))
 
 
 def final_tolerance(problem: Problem, table: Array, lam: Array, clusters: int) -> Array:
