@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ibjax.bottleneck import paper
 from ibjax.bottleneck.curve import limits
-from ibjax.bottleneck.solution import Solution
+from ibjax.bottleneck.solution import Solution, distinct
 from ibjax.bottleneck.solver import solve
 from ibjax.bottleneck.transitions import Transitions
 
@@ -58,8 +58,7 @@ def encoder(solution: Solution, ax: Axes | None = None) -> Axes:
     """One λ's P(u|x) over the clusters in use, with the values of X gathered by cluster."""
     if np.ndim(solution.lam):
         raise ValueError("an encoder is drawn for a single λ: pick one with solution[i]")
-    ax, p = _axes(ax), np.asarray(solution.encoder)
-    p = p[:, p.max(0) > 1e-4]
+    ax, p = _axes(ax), distinct(solution.encoder)
     order = np.lexsort((-p.max(1), p.argmax(1)))
     image = ax.imshow(p[order], aspect="auto", cmap="Blues", vmin=0, vmax=1, interpolation="none")
     ax.figure.colorbar(image, ax=ax, label="P(u|x)")

@@ -1,6 +1,6 @@
 """The independent solver: gradient ascent on f by autodiff, and the cross-check built on it.
 
-It knows only the paper's objective, and nothing of the fixed-point update.
+It climbs the paper's objective, and knows nothing of the fixed-point update.
 """
 
 import dataclasses

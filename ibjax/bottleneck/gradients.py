@@ -109,7 +109,7 @@ def rebalance(
     # A hard encoder does not move.
     free = (problem.p_x > DEAD) & (temperature > 0)
     unit = jnp.sqrt(encoder * jnp.where(free, 1 / problem.p_x, 0)[None])
-    accuracy = min(100 * resolution(encoder.dtype), 1e-5)
+    accuracy = max(10 * resolution(encoder.dtype), 1e-9)
 
     def on_simplex(change: Array) -> Array:
         return change - encoder * change.sum(0, keepdims=True)

@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from ibjax.bottleneck.inputs import is_traced
 from ibjax.bottleneck.polish import polish
-from ibjax.bottleneck.problem import Problem
+from ibjax.bottleneck.problem import FEW, Problem
 from ibjax.bottleneck.search import Dice, Finds, Plan, roll_dice, walk
 from ibjax.bottleneck.solution import Solution
 
@@ -36,14 +36,23 @@ def in_one_program(
     return polish(problem, lams, [jax.tree.map(jnp.concatenate, finds)], max_steps, plan)
 
 
-def compiled_quickly(function: Callable) -> Callable:
-    """LLVM's full optimisation takes up to twice as long over these small loops, for no gain."""
-    options = {"xla_backend_optimization_level": 1}
-    return jax.jit(function, static_argnames="plan", compiler_options=options)
-
-
-walk_on_cpu = compiled_quickly(walk)
-polish_on_cpu = compiled_quickly(polish)
+@functools.lru_cache(maxsize=256)
+def compile_for_cpu(shapes: tuple, plan: Plan, x64: bool) -> tuple[Callable, Callable]:
+    """`walk` and `polish`. One compiles while the other is traced, to shorten the first call."""
+    problem, lams, grid, dice, max_steps = shapes
+    tables = grid.update(shape=(grid.size, plan.clusters, problem.p_c.size))
+    found = [Finds(tables, grid.update(shape=(grid.size, 2)))] * plan.walkers
+    # LLVM's full optimisation takes up to twice as long over these small loops, for no gain.
+    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    if plan.clusters > FEW and jax.__version_info__ < (0, 11):
+        # The older emitters compile a third faster, and with this many clusters the time goes into
+        # matrix products, which they do not touch.
+        options["xla_cpu_use_fusion_emitters"] = False
+    with ThreadPoolExecutor() as threads:
+        polishing = jax.jit(polish, static_argnums=4).lower(problem, lams, found, max_steps, plan)
+        compiled = threads.submit(polishing.compile, options)
+        walking = jax.jit(walk, static_argnums=4).lower(problem, grid, dice, 0, plan)
+        return walking.compile(options), compiled.result()
 
 
 def in_threads(
@@ -51,13 +60,13 @@ def in_threads(
 ) -> Solution:
     """XLA keeps a loop of small steps on one core, so each walker gets a thread of its own."""
     x64, grid = jax.enable_x64.value, np.sort(lams.ravel())
+    shapes = jax.tree.map(jax.typeof, (problem, lams, grid, dice[0], max_steps))
+    walking, polishing = compile_for_cpu(shapes, plan, x64)
 
     def run(number: int) -> Finds:
         with jax.enable_x64(x64):  # The setting belongs to a thread.
-            finds = walk_on_cpu(problem, grid, dice[number], number, plan)
-            return jax.block_until_ready(finds)
+            return jax.block_until_ready(walking(problem, grid, dice[number], number))
 
-    # The input is concrete, so compute now even inside a user's jit: it allows no compiler options.
-    with jax.core.eval_context(), ThreadPoolExecutor() as threads:
+    with ThreadPoolExecutor() as threads:
         others = threads.map(run, range(1, plan.walkers))
-        return polish_on_cpu(problem, lams, [run(0), *others], max_steps, plan)
+        return polishing(problem, lams, [run(0), *others], max_steps)

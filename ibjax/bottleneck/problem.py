@@ -127,4 +127,4 @@ def value(points: Array, lam: Array) -> Array:
 
 def resolution(dtype: Any) -> float:
     """The least difference in f, or in a table, that this precision can be trusted to see."""
-    return max(8 * float(jnp.finfo(dtype).eps), 1e-11)
+    return max(8 * float(jnp.finfo(dtype).eps), 1e-13)

@@ -51,12 +51,8 @@ class Solution:
 
     def clusters_in_use(self) -> np.ndarray:
         """How many clusters some x really goes to, with duplicates counted once."""
-        encoders = np.asarray(self.encoder, float)
-        counts = []
-        for encoder in encoders.reshape(-1, *encoders.shape[-2:]):
-            used = encoder[:, encoder.max(0) > 1e-4]
-            roots = np.sqrt(used / used.sum(0))
-            counts.append(np.sum(~np.triu(roots.T @ roots > 1 - 1e-6, 1).any(0)))
+        encoders = np.asarray(self.encoder)
+        counts = [distinct(one).shape[1] for one in encoders.reshape(-1, *encoders.shape[-2:])]
         return np.reshape(counts, encoders.shape[:-2])
 
     def groups(self) -> list[list[Hashable]]:
@@ -64,9 +60,18 @@ class Solution:
         if np.ndim(self.lam):
             raise ValueError("groups are for a single λ: pick one with solution[i]")
         groups: dict[int, list[Hashable]] = {}
-        for row, cluster in enumerate(np.asarray(self.encoder).argmax(1)):
+        for row, cluster in enumerate(distinct(self.encoder).argmax(1)):
             groups.setdefault(cluster, []).append(row if self.labels is None else self.labels[row])
         return list(groups.values())
+
+
+def distinct(encoder: Any) -> np.ndarray:
+    """The encoder [X, U] without its unused clusters, and with duplicates added together."""
+    used = np.asarray(encoder, float)
+    used = used[:, used.max(0) > 1e-4]
+    roots = np.sqrt(used / used.sum(0))
+    first_alike = (roots.T @ roots > 1 - 1e-6).argmax(0)
+    return used @ (first_alike[:, None] == np.unique(first_alike))
 
 
 def void_unless(valid: Array, solution: Solution) -> Solution:
