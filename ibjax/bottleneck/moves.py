@@ -23,6 +23,7 @@ from ibjax.bottleneck.problem import (
 from ibjax.bottleneck.update import accelerate, final_tolerance
 from ibjax.info.measures import TINY
 
+# The rows of `stages_for` that each kind of visit runs.
 QUICK, THOROUGH = (0, 3), (3, 5)
 
 

@@ -45,8 +45,8 @@ def compile_for_cpu(shapes: tuple, plan: Plan, x64: bool) -> tuple[Callable, Cal
     # LLVM's full optimisation takes up to twice as long over these small loops, for no gain.
     options: dict[str, Any] = {"xla_backend_optimization_level": 1}
     if plan.clusters > FEW and jax.__version_info__ < (0, 11):
-        # The older emitters compile a third faster, and with this many clusters the time goes into
-        # matrix products, which they do not touch.
+        # The older emitters compile a third faster. Their loops are slower, but with this many
+        # clusters most of the time goes into matrix products.
         options["xla_cpu_use_fusion_emitters"] = False
     with ThreadPoolExecutor() as threads:
         polishing = jax.jit(polish, static_argnums=4).lower(problem, lams, found, max_steps, plan)

@@ -18,7 +18,7 @@ from ibjax.bottleneck.moves import compete, soften
 from ibjax.bottleneck.problem import FEW, Problem, is_live, resolution, value, widen
 
 # Time grows in step with EFFORT. The other three matter little.
-EFFORT = 38
+EFFORT = 29
 CROWDED_SHARE = 0.7
 BORROW_CHANCE = 0.6
 MOST_SOFTENING = 0.8
@@ -50,7 +50,7 @@ def plan_for(rows: int, clusters: int, lams: int, alpha: float = 1) -> Plan:
     survey = passes * max(math.ceil(lams / stride), 6)
     # With fewer clusters the optima differ more; with many rows they differ less.
     per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 2000, 1))
-    visits = max(round(max(lams, 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
+    visits = max(round((lams + 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
     newcomers = min(max(clusters // 2, 8), 16)
     return Plan(clusters, newcomers, bool(alpha < 1), walkers, lockstep, stride, survey, visits)
 
