@@ -61,7 +61,7 @@ def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Arra
     # Partners are chosen by Ward's rule on Hellinger distances, which is one matrix product. Only
     # the lighter of a pair may leave, so that one of two duplicates stays.
     root, geometric = jnp.sqrt(table), jnp.sqrt(mass[None] * mass[:, None])
-    weights, coldness = tradeoff_at(problem, lam)
+    weights, coldness, _ = tradeoff_at(problem, lam)
     apart = matmul(weights * root, root.T) + geometric / coldness
     cost = apart * geometric / (mass[None] + mass[:, None] + TINY)
     partner = jnp.where(outranks(mass), cost, jnp.inf).argmin(1)

@@ -53,13 +53,13 @@ def held_out_relevance(
 
 def shuffle_y_within_z(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The table after such a shuffle: in each task, a random one with the same margins."""
-    from scipy.stats import random_table
-
-    shuffled = counts.copy()
-    for task in np.moveaxis(shuffled, 2, 0):
-        block = np.ix_(task.any(1), task.any(0))
-        if min(task[block].shape) > 1:
-            task[block] = random_table(task[block].sum(1), task[block].sum(0)).rvs(random_state=rng)
+    shuffled = np.zeros_like(counts)
+    for z in range(counts.shape[2]):
+        # Each x draws as many labels as it had from what is left of the task's.
+        left = counts[:, :, z].sum(0)
+        for x in np.flatnonzero(counts[:, :, z].any(1)):
+            shuffled[x, :, z] = rng.multivariate_hypergeometric(left, counts[x, :, z].sum())
+            left -= shuffled[x, :, z]
     return shuffled
 
 
@@ -71,8 +71,8 @@ def noise_floor(
     `joint` holds counts of independent samples.
     """
     counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
-    if counts.sum() >= 2**31:
-        raise ValueError(f"joint holds {counts.sum():,} samples, over the limit of 2³¹ to shuffle")
+    if counts.sum() >= 10**9:
+        raise ValueError(f"joint holds {counts.sum():,} samples, over the limit of 10⁹ to shuffle")
     lams, floors = None, []
     for _ in range(inputs.as_count(shuffles, "shuffles")):
         table = shuffle_y_within_z(counts, rng)

@@ -74,11 +74,16 @@ class Tradeoff(NamedTuple):
 
     weights: Array  # [1, C]
     coldness: Array
+    slack: Array  # scores this close to the best count as tied with it
 
 
 def tradeoff_at(problem: Problem, lam: Array) -> Tradeoff:
     temperature = jnp.maximum(problem.alpha * (1 - lam), TINY)
-    return Tradeoff(value(problem.coefficients, lam)[None], 1 / temperature)
+    # In a hard encoder, rounding would flip a row between two equally good clusters for ever.
+    slack = (temperature < 1e-5) * 3 * resolution(temperature.dtype)
+    return Tradeoff(
+        value(problem.coefficients, lam)[None], 1 / temperature, slack.astype(temperature.dtype)
+    )
 
 
 def masses(problem: Problem, table: Array) -> Array:

@@ -70,7 +70,7 @@ def distinct(encoder: Any) -> np.ndarray:
     used = np.asarray(encoder, float)
     used = used[:, used.max(0) > 1e-4]
     roots = np.sqrt(used / used.sum(0))
-    first_alike = (roots.T @ roots > 1 - 1e-6).argmax(0)
+    first_alike = (roots.T @ roots > 1 - 1e-4).argmax(0)
     return used @ (first_alike[:, None] == np.unique(first_alike))
 
 

@@ -35,7 +35,7 @@ def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     score = scores(problem, table, tradeoff)
     # Not `max` and `sum`: over the columns of a wide array, jaxlib 0.10's are ten times slower.
     best = lax.reduce(score, score.dtype.type(-jnp.inf), lambda a, b: lax.select(a > b, a, b), (0,))
-    odds = jnp.exp((score - best[None]) * tradeoff.coldness)
+    odds = jnp.exp(jnp.minimum(score - best[None] + tradeoff.slack, 0) * tradeoff.coldness)
     return odds * (1 / matmul(jnp.ones((1, len(odds)), odds.dtype), odds))
 
 

@@ -65,6 +65,17 @@ def test_many_clusters_are_solved_at_several_widths():
         assert found.objective > ref.objective(joint, annealed, found.lam) - 1e-4
 
 
+def test_rows_that_differ_only_by_rounding_share_a_cluster_at_lam_one():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        joint = np.tile(rng.integers(1, 9, (4, 5, 2)), (10, 1, 1)) * rng.integers(1, 99, (40, 1, 1))
+        solution = ibjax.solve(joint, 1.0)
+        assert solution.converged
+        assert solution.rate == pytest.approx(
+            ref.scores(joint, np.eye(4)[np.arange(40) % 4])[0], abs=1e-5
+        )
+
+
 def test_too_few_steps_are_reported():
     solution = ibjax.solve(ref.bsc(0.1), 0.62, start=[[0.9, 0.1], [0.2, 0.8]], max_steps=3)
     assert not solution.converged
