@@ -1,6 +1,6 @@
 """Measure how far the solver can be trusted, on random tables and against closed forms.
 
-python experiments/accuracy.py [--seed N]
+python -m experiments.accuracy [--seed N]
 """
 
 import argparse

@@ -4,6 +4,7 @@ import matplotlib
 import pytest
 
 matplotlib.use("agg")
+jax.config.update("jax_num_cpu_devices", 4)  # For the tests that use a mesh.
 jax.config.update("jax_numpy_rank_promotion", "raise")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None

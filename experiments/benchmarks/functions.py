@@ -1,15 +1,16 @@
 """Time each public solver, first call and warm, on a small and a large table.
 
-python experiments/benchmarks/functions.py
+python -m experiments.benchmarks.functions
 """
 
 import functools
 
 import jax
 import numpy as np
-from sweep import LAMS, timed
 
 import ibjax
+from experiments.benchmarks.sweep import LAMS
+from ibjax.cli.verify import timed
 
 LAM = 0.9
 SIZES = [((20, 4, 2), None), ((500, 10, 3), 32)]

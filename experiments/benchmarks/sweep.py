@@ -1,17 +1,17 @@
 """Time `ibjax.sweep` beside a NumPy loop and embo, and compare the optima that they find.
 
-python experiments/benchmarks/sweep.py [--seed N] [--tables N] [CASE ...]
+python -m experiments.benchmarks.sweep [--seed N] [--tables N] [CASE ...]
 """
 
 import argparse
-import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import peers
 
 import ibjax
+from ibjax.bottleneck import baseline
+from ibjax.cli.verify import timed
 
 LAMS = np.linspace(0.55, 0.99, 24)
 BETAS = np.linspace(1.5, 25, 24)
@@ -20,7 +20,7 @@ BETAS = np.linspace(1.5, 25, 24)
 class Case(NamedTuple):
     draw: Callable[[np.random.Generator], np.ndarray]
     clusters: int
-    peer: Callable[[np.ndarray, np.ndarray, int], np.ndarray] = peers.numpy_loop
+    peer: Callable[[np.ndarray, np.ndarray, int], np.ndarray] = baseline.numpy_loop
     lams: np.ndarray = LAMS
 
 
@@ -44,6 +44,20 @@ def counted(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(ibjax.count((12 * x).round(), y, z))
 
 
+def embo_defaults(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
+    """embo has no side information and no limit on clusters, and wants evenly spaced β."""
+    from embo import InformationBottleneck
+
+    # It multiplies β by a divergence in bits inside a natural exponential.
+    betas = lams / (1 - lams) * np.log(2)
+    curve = InformationBottleneck(
+        pxy=joint[:, :, 0], minbeta=betas[0], maxbeta=betas[-1], numbeta=len(betas)
+    )
+    rate, relevance, *_ = curve.get_bottleneck()
+    # It drops points that are not monotonic, so give each λ the best point that is left.
+    return np.max(np.outer(lams, relevance) - np.outer(1 - lams, rate), 1)
+
+
 CASES = {
     "small": Case(gamma(0.5, 30, 5, 2), 16),
     "tasks": Case(gamma(0.3, 200, 8, 5), 16),
@@ -52,15 +66,9 @@ CASES = {
     "heavy-tailed": Case(heavy_tailed, 24),
     "nearly-deterministic": Case(nearly_deterministic, 16),
     "counted": Case(counted, 8),
-    "embo-small": Case(gamma(0.5, 16, 4, 1), 16, peers.embo_defaults, BETAS / (1 + BETAS)),
-    "embo-large": Case(gamma(0.3, 128, 16, 1), 128, peers.embo_defaults, BETAS / (1 + BETAS)),
+    "embo-small": Case(gamma(0.5, 16, 4, 1), 16, embo_defaults, BETAS / (1 + BETAS)),
+    "embo-large": Case(gamma(0.3, 128, 16, 1), 128, embo_defaults, BETAS / (1 + BETAS)),
 }
-
-
-def timed(job: Callable, *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = job(*arguments)
-    return time.perf_counter() - start, result
 
 
 def encoders(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
@@ -74,7 +82,7 @@ def compare(case: Case, rng: np.random.Generator) -> tuple[float, float, float, 
     first, found = timed(encoders, *job)
     warm = np.median([timed(encoders, *job)[0] for _ in range(3)])
     theirs, their_values = timed(case.peer, *job)
-    ours = [peers.objective(job[0], *pair) for pair in zip(found, case.lams, strict=True)]
+    ours = [baseline.objective(job[0], *pair) for pair in zip(found, case.lams, strict=True)]
     return first, warm, theirs, ours - their_values
 
 

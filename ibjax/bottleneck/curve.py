@@ -3,13 +3,15 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.solution import Solution
 from ibjax.bottleneck.solver import sweep
-from ibjax.info.measures import conditional_entropy
+from ibjax.info.measures import TINY, conditional_entropy
+from ibjax.info.sparse import is_sparse, margin
 
 POINTS = 24
 
@@ -27,7 +29,12 @@ def limits_of(p_xyz: Array) -> Limits:
 
 def limits(joint: Any) -> Limits:
     """The most rate and the most relevance that any encoder can have, in bits."""
-    return limits_of(inputs.as_joint(joint)[0])
+    p_xyz, _ = inputs.as_joint(joint, keep_sparse=True)
+    if not is_sparse(p_xyz):
+        return limits_of(p_xyz)
+    margins = (margin(p_xyz, *axes)[0] for axes in ((2,), (0, 2), (1, 2), (0, 1, 2)))
+    z, xz, yz, xyz = (-p @ np.log2(p + TINY) for p in margins)
+    return Limits(*jnp.array([xz - z, xz + yz - xyz - z], p_xyz.dtype).clip(0))
 
 
 def lam_grid(joint: Any, clusters: int | None = None, points: int = POINTS) -> np.ndarray:

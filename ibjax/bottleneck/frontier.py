@@ -12,9 +12,11 @@ import numpy as np
 
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.curve import POINTS, curve, limits
+from ibjax.bottleneck.layout import points_on_sparse
 from ibjax.bottleneck.paper import rate_and_relevance
 from ibjax.bottleneck.problem import resolution
 from ibjax.bottleneck.solver import sweep
+from ibjax.info.sparse import is_sparse
 
 RATE, RELEVANCE = 0, 1
 # A relevance asked for may be over the limit by the rounding of a printed one.
@@ -163,10 +165,11 @@ def efficiency(joint: Any, encoder: Any, clusters: int | None = None) -> Efficie
     0.5
     """
     inputs.require_concrete(joint, encoder)
-    p_xyz, _ = inputs.as_joint(joint)
+    p_xyz, _ = inputs.as_joint(joint, keep_sparse=True)
     encoders = inputs.as_encoder(encoder, p_xyz, batch=True)
     flat, shape = encoders.reshape(-1, *encoders.shape[-2:]), encoders.shape[:-2]
-    points = np.array([rate_and_relevance(p_xyz, one) for one in flat], float).T.clip(0)
+    measure = points_on_sparse if is_sparse(p_xyz) else rate_and_relevance
+    points = np.array([measure(p_xyz, one) for one in flat], float).T.clip(0)
     best = trace(joint, clusters, [(axis, value) for axis in (0, 1) for value in points[axis]])
     above, beside = slice(len(flat)), slice(len(flat), None)
     distances = best.relevance[above] - points[RELEVANCE], points[RATE] - best.rate[beside]

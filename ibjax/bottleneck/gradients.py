@@ -29,8 +29,13 @@ from ibjax.info.measures import TINY
 MAX_ITERATIONS = 5000
 
 
-def with_derivatives(solver: Callable[..., Solution], alpha: float) -> Callable[..., Solution]:
-    """Give `solver(p_xyz, lams, start)` its derivatives in the table and in λ."""
+def with_derivatives(
+    solver: Callable[..., Solution], alpha: float, fixed: Problem | None = None
+) -> Callable[..., Solution]:
+    """Give `solver(p_xyz, lams, start)` its derivatives in the table and in λ.
+
+    A sparse table is no JAX value, so it comes as a `fixed` problem, and p_xyz is None.
+    """
     differentiable = jax.custom_jvp(solver)
 
     @differentiable.defjvp
@@ -38,7 +43,7 @@ def with_derivatives(solver: Callable[..., Solution], alpha: float) -> Callable[
         (p_xyz, lams, _), (d_p, d_lams, _) = primals, tangents
         solution = differentiable(*primals)
         flags = np.zeros(lams.shape, jax.dtypes.float0)
-        changes = changes_of(p_xyz, alpha, solution, d_p, d_lams)
+        changes = changes_of(fixed or p_xyz, alpha, solution, d_p, d_lams)
         return solution, Solution(d_lams, *changes, flags, flags)  # type: ignore[call-arg]
 
     return differentiable
@@ -59,13 +64,12 @@ def _(primals: Any, tangents: Any) -> NoReturn:
 
 @jax.jit
 def changes_of(
-    p_xyz: Array, alpha: Array, solution: Solution, d_p: Array, d_lams: Array
+    p_xyz: Any, alpha: Array, solution: Solution, d_p: Array | None, d_lams: Array
 ) -> tuple[Array, ...]:
     """How the encoder, the rate, the relevance and the objective change, at every λ."""
     p_xyz, solution = only_once((p_xyz, solution))
-    problem = make_problem(p_xyz, alpha)
-    moved = jax.jvp(make_problem, (p_xyz,), (d_p,))[1]
-    d_joint, d_p_x = moved.joint, moved.p_x
+    problem = p_xyz if d_p is None else make_problem(p_xyz, alpha)
+    moved = None if d_p is None else jax.jvp(make_problem, (p_xyz,), (d_p,))[1]
 
     def at(encoder: Array, lam: Array, d_lam: Array) -> tuple[Array, Array, Array]:
         table = matmul(encoder, problem.joint)
@@ -76,16 +80,23 @@ def changes_of(
             logs = d_table * log_table, jnp.sum(d_p_ux * log_encoder, 1)
             return entropy_terms(problem, *logs).sum(0)
 
-        def slopes(table: Array, joint: Array, p_x: Array, lam: Array) -> Array:
-            """∂f/∂P(u|x), up to a constant for each x."""
-            fit = value(problem.coefficients, lam)[None] * -log_given_context(problem, table)
-            return matmul(fit, joint.T) - problem.alpha * (1 - lam) * p_x[None] * log_encoder
+        def fit(table: Array, lam: Array) -> Array:
+            return value(problem.coefficients, lam)[None] * -log_given_context(problem, table)
 
-        here, d_table = (table, problem.joint, problem.p_x, lam), matmul(encoder, d_joint)
-        push = jax.jvp(slopes, here, (d_table, d_joint, d_p_x, d_lam))[1]
-        response = jax.linearize(lambda table: slopes(table, *here[1:]), table)[1]
+        def slopes(table: Array, lam: Array) -> Array:
+            """∂f/∂P(u|x), up to a constant for each x."""
+            own = problem.alpha * (1 - lam) * log_encoder
+            return (matmul(fit(table, lam), problem.given_x) - own) * problem.p_x[None]
+
+        d_table, d_p_ux, push = jnp.zeros_like(table), jnp.zeros_like(encoder), 0
+        if moved is not None:
+            d_table, d_p_ux = matmul(encoder, moved.joint), encoder * moved.p_x[None]
+            own = problem.alpha * (1 - lam) * moved.p_x[None] * log_encoder
+            push = matmul(fit(table, lam), moved.joint.T) - own
+        push += jax.jvp(slopes, (table, lam), (d_table, d_lam))[1]
+        response = jax.linearize(lambda table: slopes(table, lam), table)[1]
         d_encoder = rebalance(problem, encoder, problem.alpha * (1 - lam), response, push)
-        direct = point_change(d_table, encoder * d_p_x[None])
+        direct = point_change(d_table, d_p_ux)
         induced = point_change(matmul(d_encoder, problem.joint), d_encoder * problem.p_x[None])
         # The envelope theorem: the encoder's own change leaves the objective as it is.
         return d_encoder.T, direct + induced, value(direct, lam)

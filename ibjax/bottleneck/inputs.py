@@ -15,6 +15,7 @@ import psutil
 from jax import Array, lax
 
 from ibjax.info.joint import Labels, unlabel
+from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
 
 # Half, to leave room for the user's own data and for everything else on the machine.
 MEMORY_BYTES = psutil.virtual_memory().total // 2
@@ -52,17 +53,22 @@ def working_dtype(value: Any) -> np.dtype:
     return jax.dtypes.canonicalize_dtype(np.float32 if single else np.float64)
 
 
-def as_joint(joint: Any, dtype: Any = None) -> tuple[Any, Labels | None]:
+def as_joint(joint: Any, dtype: Any = None, keep_sparse: bool = False) -> tuple[Any, Labels | None]:
     """The probabilities p(x,y,z) in the working precision, and the labels of X."""
     values, labels = unlabel(joint)
-    array, dtype = as_masses(values, "joint"), dtype or working_dtype(values)
-    if array.ndim not in (2, 3):
+    cells = values.tocoo() if is_sparse(values) else None
+    array = as_masses(values if cells is None else cells.data, "joint")
+    dtype, shape = dtype or working_dtype(values), (array if cells is None else cells).shape
+    if len(shape) not in (2, 3):
         raise ValueError(
-            f"joint must have 2 or 3 dimensions, [X, Y] or [X, Y, Z], but has shape {array.shape}"
+            f"joint must have 2 or 3 dimensions, [X, Y] or [X, Y, Z], but has shape {shape}"
         )
     if array.size == 0 or not (is_traced(array) or array.any()):
         raise ValueError("joint has no mass: it is empty or all zero")
-    return (normalise_traced if is_traced(array) else normalise)(array, dtype), labels
+    if cells is None:
+        return (normalise_traced if is_traced(array) else normalise)(array, dtype), labels
+    table = with_z(from_cells(normalise(array[:, None], dtype).ravel(), cells.coords, shape))
+    return table if keep_sparse else to_dense(table), labels
 
 
 def normalise(masses: Any, dtype: np.dtype) -> Any:
@@ -110,9 +116,9 @@ def as_encoder(encoder: Any, joint: Any, name: str = "encoder", batch: bool = Fa
     """One encoder [X, U] for this joint, or with `batch` any number, [..., X, U]."""
     array = as_masses(encoder, name)
     rank = max(array.ndim, 2) if batch else 2
-    if array.ndim != rank or array.shape[-2] != len(joint) or array.size == 0:
+    if array.ndim != rank or array.shape[-2] != joint.shape[0] or array.size == 0:
         raise ValueError(
-            f"{name} must be [X, U] with one row for each of the joint's {len(joint)} rows, "
+            f"{name} must be [X, U] with one row for each of the joint's {joint.shape[0]} rows, "
             f"but has shape {array.shape}"
         )
     if not is_traced(array) and (error := abs(array.sum(-1) - 1).max()) > 1e-3:
@@ -140,7 +146,7 @@ def as_count(value: Any, name: str) -> int:
 
 
 def as_clusters(clusters: Any, joint: Any) -> int:
-    return len(joint) if clusters is None else as_count(clusters, "clusters")
+    return joint.shape[0] if clusters is None else as_count(clusters, "clusters")
 
 
 def as_start(start: Any, clusters: Any, joint: Any) -> Any:
@@ -150,16 +156,19 @@ def as_start(start: Any, clusters: Any, joint: Any) -> Any:
     return array
 
 
+def memory() -> int:
+    """The bytes that a job may take on one device."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", MEMORY_BYTES)
+
+
 def check_memory(floats: int, joint: Any, clusters: int) -> None:
     """Refuse a job that holds `floats` numbers at once, if the device has no room for them."""
-    needed = floats * joint.dtype.itemsize
-    stats = jax.local_devices()[0].memory_stats() or {}
-    limit = stats.get("bytes_limit", MEMORY_BYTES)
+    needed, limit = floats * joint.dtype.itemsize, memory()
     if needed > limit:
         raise ValueError(
-            f"the problem is too large: {len(joint):,} rows into {clusters:,} clusters need about "
-            f"{needed / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:,.1f} GB; "
-            "pass a smaller `clusters`, or fewer λ"
+            f"the problem is too large: {joint.shape[0]:,} rows into {clusters:,} clusters need "
+            f"about {needed / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:,.1f} GB"
+            "; pass a smaller `clusters`, or fewer λ"
         )
 
 

@@ -41,13 +41,13 @@ def stages_for(problem: Problem, clusters: int) -> np.ndarray:
     return np.array([*quick, patient, settle], problem.joint.dtype)
 
 
-def soften(problem: Problem, table: Array, amount: Array) -> Array:
+def soften(problem: Problem, table: Array, amount: Array | float) -> Array:
     """Move clusters toward the average, which frees the rows that a sharp cluster holds fast."""
     return table + amount * (masses(problem, table)[:, None] * problem.p_c[None] - table)
 
 
-def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Array) -> Array:
-    """Merge the clusters that matter least into heavier ones, until at most `keep` are left.
+def mergers(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Array) -> Array:
+    """Each cluster's new slot, once those that matter least have merged and `keep` are left.
 
     Those that add nothing are merged in any case. The rest come first, the most useful on top.
     """
@@ -76,7 +76,12 @@ def prune(problem: Problem, encoder: Array, table: Array, lam: Array, keep: Arra
     stays = (rank < keep) & (loss > resolution(table.dtype) / 2 * mass[partner])
     # A cluster whose partner leaves too is dropped; the next update rehouses its rows.
     slot = jnp.where(stays, rank, len(table))
-    return jnp.zeros_like(table).at[jnp.where(stays, slot, slot[partner])].add(table, mode="drop")
+    return jnp.where(stays, slot, slot[partner])
+
+
+def gather(array: Array, slots: Array) -> Array:
+    """A table or an encoder after these mergers."""
+    return jnp.zeros_like(array).at[slots].add(array, mode="drop")
 
 
 def widths_for(clusters: int, slots: int) -> list[int]:
@@ -119,7 +124,7 @@ def compete(
         return lax.cond(
             share < 0,
             lambda: (relaxed, measure(problem, encoder[:clusters], relaxed[:clusters])),
-            lambda: (prune(problem, encoder, relaxed, lam, keep), unmeasured),
+            lambda: (gather(relaxed, mergers(problem, encoder, relaxed, lam, keep)), unmeasured),
         )
 
     first, end = jnp.where(quick, np.array(QUICK), np.array(THOROUGH))

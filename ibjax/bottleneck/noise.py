@@ -1,5 +1,6 @@
 """Sampling noise looks like relevance. Two ways to tell how much of a curve is real."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,40 @@ from ibjax.bottleneck.curve import lam_grid
 from ibjax.bottleneck.frontier import as_targets
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.joint import unlabel
+from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse, with_z
+
+MAX_SHUFFLED_SINGLY = 10**8
 
 
-def as_counts(joint: Any) -> np.ndarray:
+def as_counts(joint: Any) -> Any:
+    """Whole counts [X, Y, Z], in the sparse form."""
     inputs.require_concrete(joint)
-    shape = inputs.as_joint(joint)[0].shape
-    counts = np.asarray(unlabel(joint)[0]).reshape(shape)
-    if (counts % 1).any():
+    inputs.as_joint(joint, keep_sparse=True)
+    cells = with_z(to_sparse(unlabel(joint)[0]))
+    if (cells.data % 1).any():
         raise ValueError("joint must hold whole counts of samples, not probabilities or weights")
-    return counts.astype(np.int64)
+    return from_cells(cells.data.astype(np.int64), cells.coords, cells.shape)
 
 
-def log_likelihood(train: np.ndarray, test: np.ndarray, encoder: np.ndarray) -> float:
-    """Σ log₂ q(y|u,z) over the test samples, for the decoder (1) of the training samples."""
-    by_task = train.sum(0) + 0.5
+def log_likelihoods(cells: Any, train: np.ndarray, test: np.ndarray, encoders: Any) -> np.ndarray:
+    """Σ log₂ q(y|u,z) over the test samples, for each encoder's decoder (1).
+
+    `train` and `test` are counts in the filled `cells`.
+    """
+    (x, _, z), (rows, labels, tasks) = cells.coords, cells.shape
+    column = margin(cells, 1, 2)[1]
+    task = np.zeros(column.max() + 1, int)
+    task[column] = z
+    known, unseen = (from_cells(n, (column, x), (len(task), rows)).tocsr() for n in (train, test))
+    in_task = from_cells(train, (z, x), (tasks, rows)).tocsr()
     # |Y| imagined samples, spread as in the task at large, keep unseen cells from costing infinity.
-    decoder = np.tensordot(encoder, train, (0, 0)) + len(by_task) * by_task / by_task.sum(0)
-    decoder /= decoder.sum(1, keepdims=True)
-    return float(np.sum(np.tensordot(encoder, test, (0, 0)) * np.log2(decoder)))
+    imagined = labels * (known.sum(1) + 0.5) / (in_task.sum(1)[task] + 0.5 * labels)
+
+    def one(encoder: np.ndarray) -> float:
+        decoder = (known @ encoder + imagined[:, None]) / ((in_task @ encoder)[task] + labels)
+        return np.sum(unseen @ encoder * np.log2(decoder))
+
+    return np.array([one(np.asarray(encoder, float)) for encoder in encoders])
 
 
 def held_out_relevance(
@@ -40,26 +57,34 @@ def held_out_relevance(
     counts = as_counts(joint)
     if inputs.as_count(folds, "folds") < 2:
         raise ValueError("folds must be at least 2")
-    rng, rest, saved = np.random.default_rng(seed), counts, np.zeros(np.shape(lams))
+    rng, rest, saved = np.random.default_rng(seed), counts.data, np.zeros(np.shape(lams))
     for remaining in range(folds, 0, -1):
         test = rng.binomial(rest, 1 / remaining)
-        rest, train = rest - test, counts - test
+        rest, train = rest - test, counts.data - test
         if train.any():
-            encoders = np.asarray(sweep(train, lams, clusters).encoder, float)
-            without = log_likelihood(train, test, np.ones((len(train), 1)))
-            saved += [log_likelihood(train, test, encoder) - without for encoder in encoders]
-    return saved / counts.sum()
+            fitted = sweep(from_cells(train, counts.coords, counts.shape), lams, clusters)
+            encoders = [np.ones((counts.shape[0], 1)), *np.asarray(fitted.encoder)]
+            scores = log_likelihoods(counts, train, test, encoders)
+            saved += scores[1:] - scores[0]
+    return saved / counts.data.sum()
 
 
-def shuffle_y_within_z(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def shuffle_y_within_z(cells: Any, rng: np.random.Generator) -> Any:
     """The table after such a shuffle: in each task, a random one with the same margins."""
+    if cells.data.sum() <= min(math.prod(cells.shape), MAX_SHUFFLED_SINGLY):
+        x, y, z = (np.repeat(axis, cells.data) for axis in cells.coords)
+        y[np.argsort(z, kind="stable")] = y[np.argsort(z + rng.random(len(z)))]
+        shuffled = from_cells(np.ones(len(x), int), (x, y, z), cells.shape)
+        shuffled.sum_duplicates()
+        return shuffled
+    counts = to_dense(cells)
     shuffled = np.zeros_like(counts)
-    for z in range(counts.shape[2]):
+    for task in range(counts.shape[2]):
         # Each x draws as many labels as it had from what is left of the task's.
-        left = counts[:, :, z].sum(0)
-        for x in np.flatnonzero(counts[:, :, z].any(1)):
-            shuffled[x, :, z] = rng.multivariate_hypergeometric(left, counts[x, :, z].sum())
-            left -= shuffled[x, :, z]
+        left = counts[:, :, task].sum(0)
+        for row in np.flatnonzero(counts[:, :, task].any(1)):
+            drawn = rng.multivariate_hypergeometric(left, counts[row, :, task].sum())
+            shuffled[row, :, task], left = drawn, left - drawn
     return shuffled
 
 
@@ -71,8 +96,8 @@ def noise_floor(
     `joint` holds counts of independent samples.
     """
     counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
-    if counts.sum() >= 10**9:
-        raise ValueError(f"joint holds {counts.sum():,} samples, over the limit of 10⁹ to shuffle")
+    if (samples := counts.data.sum()) >= 10**9:
+        raise ValueError(f"joint holds {samples:,} samples, over the limit of 10⁹ to shuffle")
     lams, floors = None, []
     for _ in range(inputs.as_count(shuffles, "shuffles")):
         table = shuffle_y_within_z(counts, rng)

@@ -1,67 +1,81 @@
-"""Run the search and then the polish: as one program, or on a CPU as a few, side by side."""
+"""Run the searches and then the polish: on a CPU, compiled ahead and side by side."""
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
+from jax.experimental.multihost_utils import broadcast_one_to_all
 
+from ibjax.bottleneck import layout, mesh
+from ibjax.bottleneck.anneal import anneal, random_start
 from ibjax.bottleneck.inputs import is_traced
-from ibjax.bottleneck.polish import polish
-from ibjax.bottleneck.problem import FEW, Problem
-from ibjax.bottleneck.search import Dice, Finds, Plan, roll_dice, walk
+from ibjax.bottleneck.plan import Plan
+from ibjax.bottleneck.polish import iterate_from, polish
+from ibjax.bottleneck.problem import FEW, Context, Problem
+from ibjax.bottleneck.search import Dice, Finds, roll_dice, walk
 from ibjax.bottleneck.solution import Solution
 
 
-def optimise(problem: Problem, lams: Any, plan: Plan, max_steps: Any, seed: int) -> Solution:
-    dice = [roll_dice(problem.p_x, plan, seed, number) for number in range(plan.walkers)]
-    run = in_one_program if plan.lockstep or is_traced((problem, lams, max_steps)) else in_threads
-    return run(problem, lams, dice, max_steps, plan)
+def optimise(
+    contexts: list[Context],
+    alpha: Any,
+    lams: Any,
+    start: Any,
+    plan: Plan,
+    max_steps: int,
+    seed: int,
+) -> Solution:
+    shards = 1 if plan.mesh is None else plan.mesh.shape[mesh.ROWS]
+    problem = whole = layout.lay_out(contexts, lams.dtype, alpha, shards)
+    traced = is_traced((problem, lams, start))
+
+    def placed(specs: Any, arrays: Any) -> Any:
+        return arrays if plan.mesh is None or traced else mesh.place(plan.mesh, specs, arrays)
+
+    problem = placed(mesh.specs_of(problem), problem) if plan.mesh else problem
+    if start is not None:
+        start = placed(mesh.BY_ROW, layout.pad_rows(start, shards, "edge"))
+        return iterate_from(problem, lams, start, max_steps, plan)
+
+    grid = lams.__array_namespace__().sort(lams.ravel())
+    shape = jax.typeof(grid)
+    tables = shape.update(shape=(grid.size, plan.clusters, problem.p_c.size))
+    found = [Finds(tables, shape.update(shape=(grid.size, 2)))] * (plan.walkers + plan.anneals)
+    # The polish compiles while the searches are traced and run, to shorten the first call.
+    polishing = prepare(polish, plan, problem, lams, found, max_steps)
+    found = []
+    if plan.walkers:
+        if plan.sample < plan.rows or shards > 1 or layout.size_of(contexts).sparse:
+            whole = layout.sample_of(contexts, plan.sample, lams.dtype, alpha, seed)
+        found = run_walkers(whole, grid, plan._replace(mesh=None), seed)
+        if plan.mesh and not traced and plan.mesh.is_multi_process:
+            # Unlike machines round differently, and must still start the polish alike.
+            found = broadcast_one_to_all(found)
+        found = placed(mesh.WHOLE, found)
+    if plan.anneals:
+        start = placed(mesh.BY_ROW, random_start(len(problem.p_x), plan, seed, lams.dtype))
+        found.append(annealing(problem, grid, start, plan))
+    return polishing(problem, lams, found, max_steps)
 
 
 @functools.partial(jax.jit, static_argnames="plan")
-def in_one_program(
-    problem: Problem, lams: Array, dice: list[Dice], max_steps: Array, plan: Plan
-) -> Solution:
-    grid = jnp.sort(lams.ravel())
-    finds = lax.map(
-        lambda own: walk(problem, grid, own[0], own[1], plan),
-        (jax.tree.map(lambda *rolls: jnp.stack(rolls), *dice), jnp.arange(plan.walkers)),
-        batch_size=plan.walkers if plan.lockstep else None,
+def annealing(problem: Problem, grid: Array, start: Array, plan: Plan) -> Finds:
+    local = functools.partial(anneal, plan=plan)
+    return mesh.spread(local, plan.mesh, (mesh.WHOLE, mesh.BY_ROW), mesh.WHOLE)(
+        problem, grid, start
     )
-    return polish(problem, lams, [jax.tree.map(jnp.concatenate, finds)], max_steps, plan)
 
 
-@functools.lru_cache(maxsize=256)
-def compile_for_cpu(shapes: tuple, plan: Plan, x64: bool) -> tuple[Callable, Callable]:
-    """`walk` and `polish`. One compiles while the other is traced, to shorten the first call."""
-    problem, lams, grid, dice, max_steps = shapes
-    tables = grid.update(shape=(grid.size, plan.clusters, problem.p_c.size))
-    found = [Finds(tables, grid.update(shape=(grid.size, 2)))] * plan.walkers
-    # LLVM's full optimisation takes up to twice as long over these small loops, for no gain.
-    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
-    if plan.clusters > FEW and jax.__version_info__ < (0, 11):
-        # The older emitters compile a third faster. Their loops are slower, but with this many
-        # clusters most of the time goes into matrix products.
-        options["xla_cpu_use_fusion_emitters"] = False
-    with ThreadPoolExecutor() as threads:
-        polishing = jax.jit(polish, static_argnums=4).lower(problem, lams, found, max_steps, plan)
-        compiled = threads.submit(polishing.compile, options)
-        walking = jax.jit(walk, static_argnums=4).lower(problem, grid, dice, 0, plan)
-        return walking.compile(options), compiled.result()
-
-
-def in_threads(
-    problem: Problem, lams: Any, dice: list[Dice], max_steps: Any, plan: Plan
-) -> Solution:
-    """XLA keeps a loop of small steps on one core, so each walker gets a thread of its own."""
-    x64, grid = jax.enable_x64.value, np.sort(lams.ravel())
-    shapes = jax.tree.map(jax.typeof, (problem, lams, grid, dice[0], max_steps))
-    walking, polishing = compile_for_cpu(shapes, plan, x64)
+def run_walkers(problem: Problem, grid: Any, plan: Plan, seed: int) -> list[Finds]:
+    """XLA keeps a CPU's loop of small steps on one core, so there each walker gets a thread."""
+    dice = [roll_dice(problem.p_x, plan, seed, number) for number in range(plan.walkers)]
+    if plan.lockstep or is_traced((problem, grid)):
+        return walk_in_batches(problem, grid, dice, plan)
+    walking, x64 = prepare(walk, plan, problem, grid, dice[0], 0), jax.enable_x64.value
 
     def run(number: int) -> Finds:
         with jax.enable_x64(x64):  # The setting belongs to a thread.
@@ -69,4 +83,39 @@ def in_threads(
 
     with ThreadPoolExecutor() as threads:
         others = threads.map(run, range(1, plan.walkers))
-        return polishing(problem, lams, [run(0), *others], max_steps)
+        return [run(0), *others]
+
+
+@functools.partial(jax.jit, static_argnames="plan")
+def walk_in_batches(problem: Problem, grid: Array, dice: list[Dice], plan: Plan) -> list[Finds]:
+    finds = lax.map(
+        lambda own: walk(problem, grid, own[0], own[1], plan),
+        (jax.tree.map(lambda *rolls: jnp.stack(rolls), *dice), jnp.arange(plan.walkers)),
+        batch_size=plan.chunk if plan.chunk > 1 else None,
+    )
+    return [Finds(*own) for own in zip(*finds, strict=True)]
+
+
+def prepare(function: Callable, plan: Plan, *arguments: Any) -> Callable:
+    """`function` for arguments like these. On a CPU it starts to compile now, in the background."""
+    if plan.lockstep or plan.mesh or is_traced(arguments):
+        return functools.partial(jax.jit(function, static_argnames="plan"), plan=plan)
+    leaves, structure = jax.tree.flatten(arguments)
+    shapes = tuple(a if isinstance(a, jax.core.ShapedArray) else jax.typeof(a) for a in leaves)
+    compiled = compile_for_cpu(function, plan, structure, shapes, jax.enable_x64.value)
+    return lambda *arguments: compiled.result()(*arguments)
+
+
+@functools.lru_cache(maxsize=512)
+def compile_for_cpu(
+    function: Callable, plan: Plan, structure: Any, shapes: tuple, x64: bool
+) -> Future:
+    # LLVM's full optimisation takes up to twice as long over these small loops, for no gain.
+    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
+    if plan.clusters > FEW and jax.__version_info__ < (0, 11) and plan.rows <= 4 * plan.clusters:
+        # The older emitters compile a third faster. Their loops are slower, but with this many
+        # clusters for so few rows most of the time goes into matrix products.
+        options["xla_cpu_use_fusion_emitters"] = False
+    arguments = jax.tree.unflatten(structure, shapes)
+    lowered = jax.jit(function, static_argnames="plan").lower(*arguments, plan=plan)
+    return ThreadPoolExecutor(1).submit(lowered.compile, options)

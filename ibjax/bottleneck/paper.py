@@ -15,7 +15,10 @@ from jax import Array, lax
 from jax.scipy.special import xlogy
 
 from ibjax.bottleneck.inputs import as_encoder, as_encoders_at, as_joint, as_single_lam, is_traced
+from ibjax.bottleneck.layout import points_on_sparse
+from ibjax.bottleneck.problem import value
 from ibjax.info.measures import LN2, TINY, conditional_entropy, entropy
+from ibjax.info.sparse import is_sparse
 
 einsum = functools.partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
@@ -56,8 +59,11 @@ def objective(joint: Any, encoder: Any, lam: Any) -> Array:
     >>> round(float(objective([[1, 0], [0, 1]], [[1, 0], [0, 1]], 0.75)), 4)
     0.5
     """
-    p_xyz, _ = as_joint(joint)
-    return f(p_xyz, *as_encoders_at(encoder, lam, p_xyz))
+    p_xyz, _ = as_joint(joint, keep_sparse=True)
+    encoder, lam = as_encoders_at(encoder, lam, p_xyz)
+    if is_sparse(p_xyz):
+        return value(points_on_sparse(p_xyz, encoder), lam)
+    return f(p_xyz, encoder, lam)
 
 
 def decoder(joint: Any, encoder: Any) -> Array:

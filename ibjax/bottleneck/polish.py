@@ -1,36 +1,47 @@
 """The fixed-point solve that every sweep ends in, from the search's starts or from the user's."""
 
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from ibjax.bottleneck.loop import iterate
-from ibjax.bottleneck.problem import Problem, matmul, measure, resolution, tradeoff_at, value, widen
-from ibjax.bottleneck.search import Finds, Plan
+from ibjax.bottleneck.mesh import at_each_lam, gathered
+from ibjax.bottleneck.moves import soften
+from ibjax.bottleneck.plan import Plan
+from ibjax.bottleneck.problem import (
+    Problem,
+    measure,
+    resolution,
+    sum_over_x,
+    tradeoff_at,
+    value,
+    widen,
+)
+from ibjax.bottleneck.search import Finds
 from ibjax.bottleneck.solution import Solution
 from ibjax.bottleneck.update import accelerate, damped, final_tolerance
 
 MAX_EXCHANGES = 8
 
 
-class Optima(NamedTuple):
-    """The answer at each λ."""
-
-    encoders: Array  # [λ, U, X]
-    points: Array  # [λ, 2]
+class Scores(NamedTuple):
+    point: Array  # rate and relevance
     converged: Array
     steps: Array
 
 
-def solution_of(optima: Optima, lams: Array) -> Solution:
-    """In the user's layout, with the shape of `lams`: one λ, or a vector."""
-    encoders, points, converged, steps = (a.reshape(lams.shape + a.shape[1:]) for a in optima)
+def solution_of(encoders: Array, scores: Scores, lams: Array) -> Solution:
+    """From one encoder [X, U] and its scores for each λ, in the shape of `lams`."""
+    encoders, points, converged, steps = (
+        a.reshape(lams.shape + a.shape[1:]) for a in (encoders, *scores)
+    )
     points = points.clip(0)  # Only rounding can take either below zero.
     rate, relevance = points[..., 0], points[..., 1]
-    return Solution(lams, encoders.mT, rate, relevance, value(points, lams), converged, steps)
+    return Solution(lams, encoders, rate, relevance, value(points, lams), converged, steps)
 
 
 def polish(
@@ -38,8 +49,11 @@ def polish(
 ) -> Solution:
     """Take the best find for each λ to convergence, until none is beaten by another λ's."""
     grid = lams.ravel()
-    finds = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
-    size, clusters, noise = len(grid), finds.tables.shape[1], 2 * resolution(lams.dtype)
+    size, noise = len(grid), 2 * resolution(lams.dtype)
+    constant = Finds(widen(problem.p_c[None], plan.clusters)[None], jnp.zeros((1, 2), lams.dtype))
+
+    def join(*parts: Finds) -> Finds:
+        return jax.tree.map(lambda *fields: jnp.concatenate(fields), *parts)
 
     def exchange(own: Finds, rivals: Finds) -> tuple[Array, Array]:
         """Each λ's own table unless a rival is clearly better, and the most that any gains."""
@@ -48,42 +62,51 @@ def polish(
         better = (gain > noise)[:, None, None]
         return jnp.where(better, rivals.tables[values.argmax(1)], own.tables), gain.max()
 
-    def converge(lane: tuple[Array, Array, Array]) -> tuple[Array, Optima]:
+    def converge(problem: Problem, _: None, lane: tuple[Array, Array, Array]) -> tuple:
         table, lam, steps = lane
-        tolerance = final_tolerance(problem, table, lam, clusters)
+        tolerance = final_tolerance(problem, table, lam, plan.clusters)
         run = accelerate(problem, table, tradeoff_at(problem, lam), tolerance, max_steps)
         encoder, table = run.state.encoder, run.state.root**2
         point = measure(problem, encoder, table)
-        return table, Optima(encoder, point, run.error <= tolerance, steps + run.steps)
+        return encoder.T, (table, Scores(point, run.error <= tolerance, steps + run.steps))
 
-    def step(state: tuple[Array, Optima]) -> tuple[tuple[Array, Optima], Array]:
-        # A vmapped loop runs as long as its slowest lane, which a CPU has no spare width to hide.
-        chunk = size if plan.lockstep else None
-        tables, optima = lax.map(converge, (state[0], grid, state[1].steps), batch_size=chunk)
-        polished = Finds(tables, optima.points)
-        tables, gain = exchange(polished, polished)
-        return (tables, optima), gain
+    def step(state: tuple[Array, Array, Scores]) -> tuple[tuple[Array, Array, Scores], Array]:
+        lanes = state[0], grid, state[2].steps
+        encoders, (tables, scores) = at_each_lam(converge, plan, problem, None, lanes)
+        polished = Finds(tables, scores.point)
+        tables, gain = exchange(polished, join(polished, constant) if sampled else polished)
+        return (tables, encoders, scores), gain
 
-    origin = jnp.zeros((size, 2), lams.dtype)
-    tables, _ = exchange(Finds(widen(problem.p_c[None], clusters)[None], origin), finds)
-    unset = jnp.zeros((size, clusters, len(problem.p_x)), lams.dtype)
-    optima = Optima(unset, origin, jnp.zeros(size, bool), jnp.zeros(size, jnp.int32))
-    return solution_of(iterate(step, (tables, optima), noise, MAX_EXCHANGES).state[1], lams)
+    origin, sampled = jnp.zeros((size, 2), lams.dtype), plan.sample < plan.rows and plan.walkers
+    tables, _ = exchange(constant._replace(points=origin), join(constant, *found))
+    if sampled:
+        # A cell that is empty only in the sample must not bar rows from a cluster.
+        tables = jax.vmap(lambda table: soften(problem, table, 1e-3))(tables)
+    unset = jnp.zeros((size, len(problem.p_x), plan.clusters), lams.dtype)
+    state = tables, unset, Scores(origin, jnp.zeros(size, bool), jnp.zeros(size, jnp.int32))
+    _, encoders, scores = iterate(step, state, noise, MAX_EXCHANGES).state
+    return gathered(plan.mesh, solution_of(encoders[:, : plan.rows], scores, lams))
 
 
-def converge_plainly(problem: Problem, start: Array, lam: Array, max_steps: ArrayLike) -> Optima:
-    """The paper's plain iteration at one λ, from an encoder [U, X]."""
-    tolerance, constant = resolution(start.dtype), widen(jnp.ones_like(start[:1]), len(start))
+def converge_plainly(
+    problem: Problem, start: Array, lam: Array, max_steps: ArrayLike
+) -> tuple[Array, Scores]:
+    """The paper's plain iteration at one λ, from an encoder [X, U] to another."""
+    start, tolerance = start.T, resolution(start.dtype)
     # The paper iterates only above ½: up to there, the constant encoder is optimal.
-    start, lam = jnp.where(lam > 0.5, start, constant), jnp.where(lam > 0.5, lam, 1)
-    run = damped(problem, start, lam, tolerance, max_steps)
-    point = measure(problem, run.state, matmul(run.state, problem.joint))
-    return Optima(run.state, point, run.error <= tolerance, run.steps)
+    start = jnp.where(lam > 0.5, start, widen(jnp.ones_like(start[:1]), len(start)))
+    run = damped(problem, start, jnp.where(lam > 0.5, lam, 1), tolerance, max_steps)
+    point = measure(problem, run.state, sum_over_x(problem, run.state, problem.joint))
+    return run.state.T, Scores(point, run.error <= tolerance, run.steps)
 
 
-@jax.jit
-def iterate_from(problem: Problem, lams: Array, start: Array, max_steps: Array) -> Solution:
-    optima = jax.vmap(converge_plainly, (None, None, 0, None))(
-        problem, start, lams.ravel(), max_steps
-    )
-    return solution_of(optima, lams)
+@functools.partial(jax.jit, static_argnames="plan")
+def iterate_from(
+    problem: Problem, lams: Array, start: Array, max_steps: Array, plan: Plan
+) -> Solution:
+    def converge(problem: Problem, start: Array, lane: tuple[Array, Array]) -> tuple[Array, Scores]:
+        return converge_plainly(problem, start, *lane)
+
+    lanes = lams.ravel(), jnp.full(lams.size, max_steps)
+    encoders, scores = at_each_lam(converge, plan, problem, start, lanes)
+    return gathered(plan.mesh, solution_of(encoders[:, : plan.rows], scores, lams))

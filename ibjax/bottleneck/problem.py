@@ -9,22 +9,38 @@ needs to know about an encoder. Inside the solver an encoder P(u|x) is laid out 
 far faster on a CPU than [X, U].
 """
 
-import functools
+import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from ibjax.bottleneck.segments import Segments, times
 from ibjax.info.measures import LN2, TINY
-
-# A GPU would otherwise multiply float32 with ten bits of mantissa.
-matmul = functools.partial(jnp.matmul, precision=lax.Precision.HIGHEST)
 
 # A cluster with less mass than this is out of use.
 DEAD = 1e-12
 # Up to this many clusters, a step over all of them is cheap, whether or not they are in use.
 FEW = 64
+# With more columns than this, a table is wide.
+WIDE = 256
+
+
+def matmul(a: Any, b: Any) -> Array:
+    """a @ b, where b may be sparse."""
+    if isinstance(b, Segments):
+        return times(a, b)
+    # A GPU would otherwise multiply float32 with ten bits of mantissa.
+    return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Axes:
+    names: tuple[str, ...] = ()
 
 
 class Context(NamedTuple):
@@ -38,12 +54,13 @@ class Context(NamedTuple):
 class Problem(NamedTuple):
     p_x: Array  # [X]
     p_c: Array  # [C]
-    joint: Array  # p(x,c), [X, C]
-    given_x: Array  # p(c|x), [C, X]
+    joint: Any  # p(x,c), [X, C], as an array or as Segments
+    given_x: Any  # p(c|x), [C, X], likewise
     per_c: Array  # 1/p(c), [C]
     floor: Array  # what is added to q(u|c) under a logarithm, [C]
     coefficients: Array  # of each column's entropy, in the rate and in the relevance, [C, 2]
     alpha: Array  # the rate counts −α·H(U|X): 1 but for the generalised bottleneck
+    row_axes: Axes = Axes()  # of a mesh, where the other devices hold the other rows
 
 
 def from_contexts(*contexts: Context, alpha: Any = 1.0) -> Problem:
@@ -55,18 +72,31 @@ def from_contexts(*contexts: Context, alpha: Any = 1.0) -> Problem:
     # A row without mass is treated as an average one, so that it gets a sensible code.
     empty = p_x[None] < TINY
     given_x = xp.where(empty, p_c[:, None], joint.T / xp.where(empty, 1, p_x[None]))
-    pairs = xp.asarray([c[1:] for c in contexts], joint.dtype)
+    return Problem(p_x, p_c, joint, given_x, *column_terms(contexts, p_c, alpha))
+
+
+def column_terms(contexts: Sequence[Context], p_c: Any, alpha: Any) -> tuple[Any, Any, Any, Any]:
+    """The fields of a Problem from `per_c` to `alpha`."""
+    xp = p_c.__array_namespace__()
+    pairs = xp.asarray([c[1:] for c in contexts], p_c.dtype)
     coefficients = pairs[np.repeat(range(len(contexts)), [c.joint.shape[1] for c in contexts])]
     # q(u|z) gets the higher floor, so that q(y|u,z) of an empty cluster is tiny: it stays empty.
-    floor = xp.where(coefficients[:, 1] > 0, 1e10 * TINY, TINY).astype(joint.dtype)
-    alpha = xp.asarray(alpha, joint.dtype)
-    return Problem(p_x, p_c, joint, given_x, 1 / (p_c + TINY), floor, coefficients, alpha)
+    floor = xp.where(coefficients[:, 1] > 0, 1e10 * TINY, TINY).astype(p_c.dtype)
+    return 1 / (p_c + TINY), floor, coefficients, xp.asarray(alpha, p_c.dtype)
+
+
+def dense_contexts(p_xyz: Any) -> list[Context]:
+    """Those of the bottleneck with side information."""
+    return [Context(p_xyz.reshape(len(p_xyz), -1), 0, -1), Context(p_xyz.sum(1), 1, 1)]
 
 
 def make_problem(p_xyz: Any, alpha: Any = 1.0) -> Problem:
-    """The bottleneck with side information."""
-    yz, z = Context(p_xyz.reshape(len(p_xyz), -1), 0, -1), Context(p_xyz.sum(1), 1, 1)
-    return from_contexts(yz, z, alpha=alpha)
+    return from_contexts(*dense_contexts(p_xyz), alpha=alpha)
+
+
+def sum_over_x(problem: Problem, a: Array, b: Any) -> Array:
+    """a @ b, where the inner axis is X, which other devices may share."""
+    return lax.psum(matmul(a, b), problem.row_axes.names)
 
 
 class Tradeoff(NamedTuple):
@@ -109,12 +139,15 @@ def entropy_terms(problem: Problem, table_logs: Array, encoder_logs: Array) -> A
     """Weigh p(u,c)·log q(u|c), [U, C], and Σ_x p(u,x)·log P(u|x), [U], into bits, [U, 2]."""
     in_rate_only = np.array([[1, 0]], table_logs.dtype)
     given_x = problem.alpha * encoder_logs[:, None] * in_rate_only
-    return (given_x - matmul(table_logs, problem.coefficients)) / LN2
+    if len(problem.p_c) <= WIDE:
+        return (given_x - matmul(table_logs, problem.coefficients)) / LN2
+    # A matrix product adds up in one pass, and over so many columns float32 would drift.
+    return (given_x - jnp.sum(table_logs[:, None] * problem.coefficients.T[None], 2)) / LN2
 
 
 def shares(problem: Problem, encoder: Array, table: Array) -> Array:
     """What each cluster adds to the rate and to the relevance, [U, 2]."""
-    encoder_logs = matmul(encoder * jnp.log(encoder + TINY), problem.p_x)
+    encoder_logs = sum_over_x(problem, encoder * jnp.log(encoder + TINY), problem.p_x)
     return entropy_terms(problem, table * log_given_context(problem, table), encoder_logs)
 
 

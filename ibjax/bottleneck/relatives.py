@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from ibjax.bottleneck import inputs
-from ibjax.bottleneck.polish import converge_plainly, solution_of
+from ibjax.bottleneck.polish import Scores, converge_plainly, solution_of
 from ibjax.bottleneck.problem import Context, from_contexts, value
 from ibjax.bottleneck.solution import Solution, void_unless
 from ibjax.bottleneck.solver import MAX_STEPS
@@ -34,7 +34,7 @@ def chechik_tishby(
     # Two starts are known to be good: nearly the finest encoder, and the constant one.
     starts[0] = 0.9 * np.eye(clusters)[np.arange(len(p_xyz)) % clusters] + 0.1 * starts[0]
     starts[1] = np.arange(clusters) == 0
-    solution = best_of(p_xyz, starts.mT.astype(p_xyz.dtype), lam, gamma)
+    solution = best_of(p_xyz, starts.astype(p_xyz.dtype), lam, gamma)
     return dataclasses.replace(solution, labels=labels)
 
 
@@ -45,7 +45,9 @@ def best_of(p_xyz: Array, starts: Array, lam: Array, gamma: Array) -> Solution:
         Context(p_xyz.sum(1), 0, gamma),
         Context(p_xyz.sum((1, 2))[:, None], 1, 1 - gamma),
     )
-    optima = jax.vmap(lambda start: converge_plainly(problem, start, lam, MAX_STEPS))(starts)
-    best = value(optima.points, lam).argmax()
-    solution = solution_of(jax.tree.map(lambda field: field[best, None], optima), lam)
+    encoders, scores = jax.vmap(lambda start: converge_plainly(problem, start, lam, MAX_STEPS))(
+        starts
+    )
+    best = value(scores.point, lam).argmax()[None]
+    solution = solution_of(encoders[best], Scores(*(field[best] for field in scores)), lam)
     return void_unless(inputs.is_valid(p_xyz, lam) & (gamma >= 0), solution)

@@ -6,7 +6,6 @@ the top down. Where clusters are to spare, that is enough. Local optima abound w
 so it spends the rest of its visits pacing that *crowded* part of the grid.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import jax
@@ -15,44 +14,15 @@ import numpy as np
 from jax import Array, lax
 
 from ibjax.bottleneck.moves import compete, soften
-from ibjax.bottleneck.problem import FEW, Problem, is_live, resolution, value, widen
+from ibjax.bottleneck.plan import Plan
+from ibjax.bottleneck.problem import Problem, is_live, resolution, value, widen
 
-# Time grows in step with EFFORT. The other three matter little.
-EFFORT = 29
+# These three matter little.
 CROWDED_SHARE = 0.7
 BORROW_CHANCE = 0.6
 MOST_SOFTENING = 0.8
 # A cluster that is wholly absent from a task could never enter it.
 LEAST_SOFTENING = 1e-5
-
-
-class Plan(NamedTuple):
-    """How much search a problem gets. It depends on shapes alone."""
-
-    clusters: int
-    newcomers: int  # clusters added at each visit
-    hard: bool  # α < 1: harder encoders have local optima however many clusters are to spare
-    walkers: int
-    lockstep: bool  # whether the walkers, and then the λ, advance together in one batch
-    stride: int  # along the grid, in the survey
-    survey: int  # each walker's visits in the survey
-    visits: int  # and in all, if some λ is crowded
-
-
-def plan_for(rows: int, clusters: int, lams: int, alpha: float = 1) -> Plan:
-    # A CPU gains nothing from batching. Two walkers, whatever the cores, keep results repeatable.
-    lockstep = jax.default_backend() != "cpu"
-    walkers = 12 if lockstep else 2
-    # Each walker surveys every λ, unless visits are so dear that they had better share them out.
-    stride = walkers if lockstep or clusters > FEW else 1
-    # Where the survey is all the search there is, and costs little, it goes down and up again.
-    passes = 2 if rows <= clusters <= FEW else 1
-    survey = passes * max(math.ceil(lams / stride), 6)
-    # With fewer clusters the optima differ more; with many rows they differ less.
-    per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(rows / 2000, 1))
-    visits = max(round((lams + 8) * per_lam / (4 if lockstep else 2)), 2 * survey)
-    newcomers = min(max(clusters // 2, 8), 16)
-    return Plan(clusters, newcomers, bool(alpha < 1), walkers, lockstep, stride, survey, visits)
 
 
 class Dice(NamedTuple):

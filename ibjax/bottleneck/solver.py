@@ -8,11 +8,12 @@ import numpy as np
 
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.gradients import with_derivatives
+from ibjax.bottleneck.layout import contexts_of, lay_out, size_of
+from ibjax.bottleneck.mesh import as_mesh
 from ibjax.bottleneck.optimise import optimise
-from ibjax.bottleneck.polish import iterate_from
-from ibjax.bottleneck.problem import make_problem
-from ibjax.bottleneck.search import Plan, plan_for
+from ibjax.bottleneck.plan import floats_needed, in_chunks_that_fit, plan_for
 from ibjax.bottleneck.solution import Solution, void_unless
+from ibjax.info.sparse import is_sparse
 
 MAX_STEPS = 20_000
 
@@ -26,11 +27,12 @@ def solve(
     start: Any = None,
     max_steps: int = MAX_STEPS,
     seed: int = 0,
+    mesh: Any = None,
 ) -> Solution:
     """The encoder P(u|x) that maximises f = λ·I(Y;U|Z) − (1−λ)·I(X;U|Z).
 
     Args:
-        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
         lam: λ in [0, 1]. The usual β is λ/(1−λ).
         clusters: |U|. By default |X|, which is always enough.
         alpha: below 1, the generalised bottleneck, whose rate is H(U|Z) − α·H(U|X); at 0, the
@@ -39,14 +41,15 @@ def solve(
             from it, to whichever fixed point that leads to.
         max_steps: the most steps of a fixed-point solve.
         seed: for the search's random choices.
+        mesh: a JAX mesh with an axis "lam", an axis "rows" or both, to spread the work over.
 
     >>> solution = solve([[9, 1], [1, 9]], 0.75)
     >>> round(float(solution.rate), 3), round(float(solution.relevance), 3)
     (0.949, 0.517)
     """
-    p_xyz, labels = inputs.as_joint(joint)
+    p_xyz, labels = inputs.as_joint(joint, keep_sparse=True)
     lam = inputs.as_single_lam(lam, p_xyz.dtype)
-    solution = solve_checked(p_xyz, lam, clusters, alpha, start, max_steps, seed)
+    solution = solve_checked(p_xyz, lam, clusters, alpha, start, max_steps, seed, mesh)
     return dataclasses.replace(solution, labels=labels)
 
 
@@ -59,6 +62,7 @@ def sweep(
     start: Any = None,
     max_steps: int = MAX_STEPS,
     seed: int = 0,
+    mesh: Any = None,
 ) -> Solution:
     """`solve` at every λ, along a leading axis in the order of `lams`.
 
@@ -68,16 +72,23 @@ def sweep(
     >>> sweep([[9, 1], [1, 9]], [0.5, 0.75, 1.0]).relevance.round(3)
     Array([0.   , 0.517, 0.531], dtype=float32)
     """
-    p_xyz, labels = inputs.as_joint(joint)
+    p_xyz, labels = inputs.as_joint(joint, keep_sparse=True)
     lams = inputs.as_lams(lams, p_xyz.dtype, "lams")
     if lams.ndim != 1 or not lams.size:
         raise ValueError(f"lams must be a list of at least one λ, but has shape {lams.shape}")
-    solution = solve_checked(p_xyz, lams, clusters, alpha, start, max_steps, seed)
+    solution = solve_checked(p_xyz, lams, clusters, alpha, start, max_steps, seed, mesh)
     return dataclasses.replace(solution, labels=labels)
 
 
 def solve_checked(
-    p_xyz: Any, lams: Any, clusters: Any, alpha: Any, start: Any, max_steps: Any, seed: int
+    p_xyz: Any,
+    lams: Any,
+    clusters: Any,
+    alpha: Any,
+    start: Any,
+    max_steps: Any,
+    seed: int,
+    mesh: Any,
 ) -> Solution:
     """The solution at one λ or a vector of them."""
     if start is not None:
@@ -86,13 +97,14 @@ def solve_checked(
     max_steps = inputs.as_count(max_steps, "max_steps")
     if inputs.is_traced(alpha) or not 0 <= inputs.as_numbers(alpha, "alpha") <= 1:
         raise ValueError(f"alpha must be a number in [0, 1] (static under jit), but is {alpha!r}")
-    plan = plan_for(len(p_xyz), clusters, lams.size, alpha)
-    inputs.check_memory(floats_needed(p_xyz.shape, lams.size, plan), p_xyz, clusters)
 
     def run(p_xyz: Any, lams: Any, start: Any) -> Solution:
-        if start is None:
-            return optimise(make_problem(p_xyz, alpha), lams, plan, max_steps, seed)
-        return iterate_from(make_problem(p_xyz, alpha), lams, start.T, max_steps)
+        contexts = contexts_of(p_xyz)
+        size = size_of(contexts)
+        plan = plan_for(size, clusters, lams.size, alpha)._replace(mesh=as_mesh(mesh))
+        plan = in_chunks_that_fit(plan, size, lams.size, inputs.memory() / p_xyz.dtype.itemsize)
+        inputs.check_memory(floats_needed(size, lams.size, plan), p_xyz, clusters)
+        return optimise(contexts, alpha, lams, start, plan, max_steps, seed)
 
     def run_if_valid(p_xyz: Any, lams: Any, start: Any) -> Solution:
         if not inputs.is_traced((p_xyz, lams)):
@@ -106,16 +118,14 @@ def solve_checked(
         solution = run(p_xyz, jnp.where(valid, lams, 0), start)
         return void_unless(valid, dataclasses.replace(solution, lam=lams))
 
-    solver = (
-        with_derivatives(run_if_valid, alpha) if inputs.is_traced((p_xyz, lams, start)) else run
-    )
-    return solver(p_xyz, lams, start)
+    def run_on_sparse(_: None, lams: Any, start: Any) -> Solution:
+        valid = inputs.is_valid(p_xyz.data, lams)
+        solution = run(p_xyz, jnp.where(valid, lams, 0), start)
+        return void_unless(valid, dataclasses.replace(solution, lam=lams))
 
-
-def floats_needed(shape: tuple[int, ...], lams: int, plan: Plan) -> int:
-    """About how many numbers a sweep holds at its peak."""
-    rows, columns, clusters = shape[0], (shape[1] + 1) * shape[2], plan.clusters
-    slots = clusters + plan.newcomers
-    walker = lams * clusters * columns + slots * (5 * rows + 8 * columns + 3 * slots)
-    results = lams * clusters * ((6 if plan.lockstep else 3) * rows + 4 * columns)
-    return 4 * rows * columns + plan.walkers * (walker + lams**2) + results
+    if not inputs.is_traced((p_xyz, lams, start)):
+        return run(p_xyz, lams, start)
+    if is_sparse(p_xyz):
+        fixed = lay_out(contexts_of(p_xyz), p_xyz.dtype, alpha)
+        return with_derivatives(run_on_sparse, alpha, fixed)(None, lams, start)
+    return with_derivatives(run_if_valid, alpha)(p_xyz, lams, start)

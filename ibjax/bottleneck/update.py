@@ -20,14 +20,24 @@ from ibjax.bottleneck.problem import (
     log_given_context,
     matmul,
     resolution,
+    sum_over_x,
     tradeoff_at,
 )
+from ibjax.bottleneck.segments import Segments
 from ibjax.info.measures import TINY
+
+# About this many scores at a time stay in a CPU's cache.
+BLOCK = 2**20
 
 
 def scores(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     """How well each cluster suits each x, [U, X]: E[λ·log q(u|Y,Z) − (2λ−1)·log q(u|Z) | x]."""
-    return matmul(tradeoff.weights * -log_given_context(problem, table), problem.given_x)
+    fit = tradeoff.weights * -log_given_context(problem, table)
+    score = matmul(fit, problem.given_x)
+    if isinstance(problem.given_x, Segments):
+        # A row without mass is scored as an average one, which would not be sparse.
+        return jnp.where(problem.p_x[None] < TINY, matmul(fit, problem.p_c)[:, None], score)
+    return score
 
 
 def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
@@ -37,6 +47,28 @@ def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     best = lax.reduce(score, score.dtype.type(-jnp.inf), lambda a, b: lax.select(a > b, a, b), (0,))
     odds = jnp.exp(jnp.minimum(score - best[None] + tradeoff.slack, 0) * tradeoff.coldness)
     return odds * (1 / matmul(jnp.ones((1, len(odds)), odds.dtype), odds))
+
+
+def update(problem: Problem, table: Array, tradeoff: Tradeoff, old: Array) -> tuple[Array, Array]:
+    """The best encoder and its table. A large dense one is written over `old`, block by block."""
+    rows, blocks = old.shape[1], old.size // BLOCK
+    if blocks < 2 or isinstance(problem.joint, Segments) or jax.default_backend() != "cpu":
+        encoder = best_encoder(problem, table, tradeoff)
+        return encoder, sum_over_x(problem, encoder, problem.joint)
+    size = -(-rows // blocks)
+
+    def add_block(number: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
+        first = jnp.minimum(number * size, rows - size)
+        given_x = lax.dynamic_slice_in_dim(problem.given_x, first, size, 1)
+        part = best_encoder(problem._replace(given_x=given_x), table, tradeoff)
+        # The last block overlaps the one before it.
+        is_new = first + jnp.arange(size) >= number * size
+        joint = lax.dynamic_slice_in_dim(problem.joint, first, size) * is_new[:, None]
+        encoder = lax.dynamic_update_slice_in_dim(so_far[0], part, first, 1)
+        return encoder, so_far[1] + matmul(part, joint)
+
+    encoder, total = lax.fori_loop(0, blocks, add_block, (old, jnp.zeros_like(table)))
+    return encoder, lax.psum(total, problem.row_axes.names)
 
 
 def final_tolerance(problem: Problem, table: Array, lam: Array, clusters: int) -> Array:
@@ -56,6 +88,7 @@ class Iterate(NamedTuple):
     root: Array  # √p(u,c) under `encoder`
     ahead: Array  # `root` carried forward by momentum: where the next step starts
     momentum: Array  # k/(k+2), k steps after it was last dropped
+    steps: Array
 
 
 def sums(a: Array, b: Array) -> tuple[Array, Array]:
@@ -65,27 +98,30 @@ def sums(a: Array, b: Array) -> tuple[Array, Array]:
 
 
 def accelerate(
-    problem: Problem, table: Array, tradeoff: Tradeoff, tolerance: Array, max_steps: ArrayLike
+    problem: Problem, table: Array, tradeoff: Tradeoff, tolerance: ArrayLike, max_steps: ArrayLike
 ) -> Run[Iterate]:
     """Repeat the undamped update until one step moves √p(u,c) by a squared `tolerance`.
 
     Plain steps crawl near a transition, so each starts ahead of the last (Nesterov's momentum,
     over-relaxed), for as long as the update agrees with the direction of travel.
     """
+    # Momentum can swing a hard encoder's rows to and fro for ever. Plain steps cannot.
+    patience = jnp.maximum(100, 1e5 / tradeoff.coldness)
 
     def step(last: Iterate) -> tuple[Iterate, Array]:
-        encoder = best_encoder(problem, last.ahead**2, tradeoff)
-        root = jnp.sqrt(matmul(encoder, problem.joint))
+        encoder, table = update(problem, last.ahead**2, tradeoff, last.encoder)
+        root = jnp.sqrt(table)
         residual, velocity = root - last.ahead, root - last.root
         agreement, error = sums(residual * velocity, residual * residual)
         momentum = jnp.where(agreement > 0, (1 + last.momentum) / (3 - last.momentum), 0)
+        momentum = jnp.where(last.steps < patience, momentum, 0)
         ahead = root + momentum * (velocity + 0.7 * residual)
         # Momentum must not carry a mass to zero, from where it could not return.
-        return Iterate(encoder, root, jnp.maximum(ahead, root / 3), momentum), error
+        return Iterate(encoder, root, jnp.maximum(ahead, root / 3), momentum, last.steps + 1), error
 
     root = jnp.sqrt(table)
     unset = jnp.zeros((len(table), len(problem.p_x)), table.dtype)
-    start = Iterate(unset, root, root, jnp.zeros((), table.dtype))
+    start = Iterate(unset, root, root, *jnp.zeros(2, table.dtype))
     return iterate(step, start, tolerance, max_steps)
 
 
@@ -102,12 +138,12 @@ def damped(
     inertia = matmul(tradeoff.weights[0].clip(0), problem.p_c)
 
     def step(log_encoder: Array) -> tuple[Array, Array]:
-        score = scores(problem, matmul(jnp.exp(log_encoder), problem.joint), tradeoff)
+        score = scores(problem, sum_over_x(problem, jnp.exp(log_encoder), problem.joint), tradeoff)
         # Below TINY a logarithm would only lose precision. A true zero stays one, as in the paper.
         old = jnp.maximum(log_encoder, math.log(TINY))
         logits = (inertia * old + score) / (inertia + 1 / tradeoff.coldness)
         new = jax.nn.log_softmax(jnp.where(encoder > 0, logits, -jnp.inf), 0)
-        return new, matmul((new - old).max(0), problem.p_x)
+        return new, sum_over_x(problem, (new - old).max(0).clip(math.log(TINY)), problem.p_x)
 
     run = iterate(step, jnp.log(encoder), tolerance, max_steps)
     return run._replace(state=jnp.exp(run.state))

@@ -9,6 +9,7 @@ import typer
 from ibjax.cli.curve import curve
 from ibjax.cli.demo import demo
 from ibjax.cli.output import note
+from ibjax.cli.verify import verify
 
 app = typer.Typer(
     help="Measure the trade-off between compressing data and learning from it.",
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(curve)
 app.command()(demo)
+app.command()(verify)
 
 
 def keep_compiled_programs() -> None:

@@ -13,6 +13,7 @@ from ibjax.bottleneck.curve import POINTS, lam_grid
 from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.cli import report
 from ibjax.cli.output import note, say, working
+from ibjax.info.sparse import to_sparse
 
 Plot = Annotated[Path | None, Option(help="Draw the curve to this .png, .pdf or .svg file.")]
 Force = Annotated[bool, Option("--force", help="Overwrite the plot if it exists.")]
@@ -130,7 +131,7 @@ def points_at(
 def noise_checks(
     joint: ibjax.Joint, solution: ibjax.Solution, clusters: int | None
 ) -> dict[str, Any]:
-    if (joint.counts % 1).any():
+    if (to_sparse(joint.counts).data % 1).any():
         note("The weights are not whole counts, so there is no held-out relevance or floor.")
         return {}
     with working("Solving again without each fifth of the samples"):

@@ -4,9 +4,12 @@ import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from rich import box
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
 
 
 def console(stderr: bool = False) -> Console:
@@ -25,6 +28,25 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     console(stderr=True).print(printable(text), soft_wrap=True)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "NO"
+    return f"{value:z.4f}" if isinstance(value, float) else printable(value)
+
+
+def print_table(rows: list[dict[str, Any]]) -> None:
+    """With the keys as the header, and text to the left."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name, value in rows[0].items():
+        title = "λ" if name == "lam" else name.replace("_", " ")
+        table.add_column(
+            title, justify="left" if isinstance(value, str) else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(cell, row.values()))
+    console().print(table)
 
 
 @contextlib.contextmanager

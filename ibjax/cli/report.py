@@ -4,11 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich import box
-from rich.table import Table
 
 import ibjax
-from ibjax.cli.output import atomically, check_writable, console, printable, say
+from ibjax.cli.output import atomically, check_writable, print_table, printable, say
 
 
 def scores(solution: ibjax.Solution) -> dict[str, Any]:
@@ -24,21 +22,10 @@ def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "NO"
-    return f"{value:z.4f}" if isinstance(value, float) else str(value)
-
-
 def print_curve(rows: list[dict[str, Any]], joint: ibjax.Joint) -> None:
     rate, relevance = map(float, ibjax.limits(joint))
     say(f"Limits: rate H(X|Z) = {rate:.4f} bits, relevance I(X;Y|Z) = {relevance:.4f} bits")
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in rows[0]:
-        table.add_column("λ" if name == "lam" else name.replace("_", " "), justify="right")
-    for row in rows:
-        table.add_row(*map(cell, row.values()))
-    console().print(table)
+    print_table(rows)
 
 
 def print_groups(solution: ibjax.Solution) -> None:

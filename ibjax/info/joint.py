@@ -1,6 +1,7 @@
 """A joint table that remembers its labels."""
 
 import dataclasses
+import math
 import sys
 from collections.abc import Hashable
 from typing import Any
@@ -8,17 +9,23 @@ from typing import Any
 import jax
 import numpy as np
 
+from ibjax.info.sparse import MAX_DENSE_CELLS, from_cells, is_mostly_empty, to_dense
+
 Labels = tuple[Hashable, ...]
 
-MAX_CELLS = 200_000_000
+# A table of up to this many cells is dense, however empty: an array is easier to look into.
+ALWAYS_DENSE = 2**22
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Joint:
-    """Counts over [X, Y] or [X, Y, Z], and one tuple of labels for each axis."""
+    """Counts over [X, Y] or [X, Y, Z], and one tuple of labels for each axis.
 
-    counts: np.ndarray
+    The counts are a NumPy array or, if large and mostly empty, a SciPy `coo_array`.
+    """
+
+    counts: Any
     labels: tuple[Labels, ...] = dataclasses.field(metadata={"static": True})
 
     @property
@@ -26,7 +33,7 @@ class Joint:
         return self.counts.shape
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.counts, dtype=dtype, copy=copy)
+        return np.array(to_dense(self.counts), dtype=dtype, copy=copy)
 
 
 def encode(samples: Any) -> tuple[np.ndarray, Labels]:
@@ -57,14 +64,13 @@ def tabulate(variables: list[tuple[np.ndarray, Labels]], weights: Any = None) ->
     """Add up `weights`, or count, over the cells that the encoded variables name."""
     codes, labels = zip(*variables, strict=True)
     shape = tuple(map(len, labels))
-    cells = np.prod(shape, dtype=float)
-    if cells > MAX_CELLS:
-        raise ValueError(
-            f"the table would have {' × '.join(f'{n:,}' for n in shape)} cells, over the limit of "
-            f"{MAX_CELLS:,}: bin continuous variables, and leave out identifiers"
-        )
-    counts = np.bincount(np.ravel_multi_index(codes, shape), weights, int(cells))
-    return Joint(counts.reshape(shape), labels)
+    if math.prod(shape) <= ALWAYS_DENSE:
+        counts = np.bincount(np.ravel_multi_index(codes, shape), weights, math.prod(shape))
+        return Joint(counts.reshape(shape), labels)
+    cells = from_cells(np.ones(len(codes[0]), int) if weights is None else weights, codes, shape)
+    cells.sum_duplicates()
+    sparse = is_mostly_empty(shape, cells.nnz) or math.prod(shape) > MAX_DENSE_CELLS
+    return Joint(cells if sparse else cells.toarray(), labels)
 
 
 def unlabel(table: Any) -> tuple[Any, Labels | None]:

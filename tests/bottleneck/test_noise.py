@@ -3,6 +3,7 @@ import pytest
 
 import ibjax
 from ibjax.bottleneck.noise import shuffle_y_within_z
+from ibjax.info.sparse import to_dense, to_sparse
 from tests import reference as ref
 
 
@@ -29,7 +30,7 @@ def test_real_dependence_holds_out_and_clears_its_floor():
 
 def test_a_shuffle_keeps_both_margins_of_each_task():
     counts = np.pad((500 * ref.random_joint(0)).astype(int), (0, 1))
-    shuffled = shuffle_y_within_z(counts, np.random.default_rng(0))
+    shuffled = to_dense(shuffle_y_within_z(to_sparse(counts), np.random.default_rng(0)))
     assert (shuffled != counts).any()
     for axis in (0, 1):
         np.testing.assert_array_equal(shuffled.sum(axis), counts.sum(axis))

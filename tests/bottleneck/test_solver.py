@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ibjax
-from ibjax.bottleneck import search
+from ibjax.bottleneck import plan
 from tests import reference as ref
 
 SHAPE, CLUSTERS = (40, 5, 2), 8
@@ -33,7 +33,7 @@ def test_the_search_is_no_worse_than_restarts():
 
 def test_the_plan_for_accelerators_is_no_worse_than_restarts(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert search.plan_for(SHAPE[0], CLUSTERS, len(LAMS)).lockstep
+    assert plan.plan_for(plan.Size(40, 12, 480, False, False), CLUSTERS, len(LAMS)).lockstep
     short = list(shortfalls(lambda joint: ibjax.sweep(joint, LAMS, CLUSTERS), range(2)))
     assert max(short) < 1e-4
 

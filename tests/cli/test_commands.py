@@ -106,3 +106,22 @@ def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
     )
     assert "agrees at 12 of 12" in done.stdout.decode()
     assert any("walk" in path.name for path in tmp_path.iterdir())
+
+
+def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
+    rows = (f"x{i // 9},y{i // 9 % 2}-{i * 37 % 401}" for i in range(2700))
+    (tmp_path / "wide.csv").write_text("\n".join(["x,y", *rows]))
+    monkeypatch.setattr("ibjax.info.joint.ALWAYS_DENSE", 0)
+    monkeypatch.setattr("ibjax.info.sparse.MAX_DENSE_CELLS", 0)
+    options = "--x x --y y --clusters 2 --points 4 --json --plot c.png"
+    code, out, _ = run("curve", "wide.csv", *options.split())
+    assert code == 0
+    assert json.loads(out)[-1]["relevance"] == pytest.approx(1, abs=1e-4)
+
+
+def test_verify_passes_here_and_fails_with_a_wrong_objective(run, monkeypatch):
+    code, out, _ = run("verify", "--no-speed")
+    assert (code, out.count("yes"), out.count("NO")) == (0, 7, 0)
+    monkeypatch.setattr("ibjax.bottleneck.baseline.objective", lambda *_: 0.5)
+    code, out, _ = run("verify", "--no-speed")
+    assert (code, out.count("NO")) == (1, 2)

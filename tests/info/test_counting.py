@@ -52,7 +52,6 @@ def test_pandas_tables_are_read_as_count_reads_their_samples():
         (([], []), "no samples"),
         (([1], [[1]]), "y must be a sequence of hashable"),
         ((1, [1]), "x must be a sequence"),
-        ((range(1000), range(1000), range(1000)), "1,000 × 1,000 × 1,000 cells"),
     ],
 )
 def test_bad_samples(samples, message):

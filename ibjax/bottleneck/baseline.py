@@ -1,4 +1,4 @@
-"""What a researcher would use without ibjax. Each returns its objective at every λ, in bits."""
+"""What a researcher would write without ibjax, in float64 NumPy: to check and time it against."""
 
 import numpy as np
 from scipy.special import entr, softmax
@@ -18,7 +18,7 @@ def objective(joint: np.ndarray, encoder: np.ndarray, lam: float) -> float:
 
 
 def numpy_loop(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
-    """The undamped update, from the answer at the next higher λ and from 20 random starts."""
+    """f at each λ, by undamped steps from the next higher λ's answer and from 20 random starts."""
     rows, labels, tasks = joint.shape
     flat, p_x = joint.reshape(rows, -1), joint.sum((1, 2))
     given_x = flat / p_x[:, None]
@@ -46,17 +46,3 @@ def numpy_loop(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray
         found = [carried, *(converge(start, lams[i]) for start in starts)]
         values[i] = max(objective(joint, encoder, lams[i]) for encoder in found)
     return values
-
-
-def embo_defaults(joint: np.ndarray, lams: np.ndarray, clusters: int) -> np.ndarray:
-    """embo has no side information and no limit on clusters, and wants evenly spaced β."""
-    from embo import InformationBottleneck
-
-    # It multiplies β by a divergence in bits inside a natural exponential.
-    betas = lams / (1 - lams) * np.log(2)
-    curve = InformationBottleneck(
-        pxy=joint[:, :, 0], minbeta=betas[0], maxbeta=betas[-1], numbeta=len(betas)
-    )
-    rate, relevance, *_ = curve.get_bottleneck()
-    # It drops points that are not monotonic, so give each λ the best point that is left.
-    return np.max(np.outer(lams, relevance) - np.outer(1 - lams, rate), 1)
