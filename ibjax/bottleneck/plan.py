@@ -10,7 +10,6 @@ from ibjax.bottleneck.problem import FEW, WIDE
 
 # Time grows in step with this.
 EFFORT = 29
-LEAST_SAMPLE = 4096
 
 
 class Size(NamedTuple):
@@ -22,7 +21,7 @@ class Size(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """It depends on shapes alone, so that it is static under `jit`."""
+    """It is static under `jit`."""
 
     rows: int
     clusters: int
@@ -40,17 +39,23 @@ class Plan(NamedTuple):
     mesh: Mesh | None = None
 
 
-def plan_for(size: Size, clusters: int, lams: int, alpha: float = 1) -> Plan:
+def plan_for(size: Size, clusters: int, lams: int, alpha: float = 1, cold: bool = False) -> Plan:
+    """`cold` says that every λ is known to be 1, or all but."""
     rows, columns = size.rows, size.columns
     # Two rows for each cell of the clusters' table pin it down well enough to choose among optima.
-    sample = max(LEAST_SAMPLE, 2 * clusters * max(columns, 24))
+    sample = max(4096 if cold else 16384, 2 * clusters * max(columns, 24))
     sample = rows if rows <= 2 * sample else sample
     crowded, whole = rows > 4 * clusters, sample == rows
     # Walkers need their rows dense: a narrow sample, a small table, or one no larger than U × C.
     narrow = columns <= (64 if whole else WIDE)
     walks = not size.sparse or narrow or rows * columns <= 2**18 or not crowded
     # Where a cluster has more cells than its rows can fill, each row attracts itself.
-    self_attracts = crowded and whole and columns > (32 if size.thin else WIDE)
+    self_attracts = (
+        crowded and rows <= 4 * clusters * columns and columns > (32 if size.thin else WIDE)
+    )
+    if cold and not self_attracts:
+        # Hard steps over all the rows soon mend what a smaller sample gets wrong.
+        sample = min(sample, max(rows // 3, 20 * clusters, 1500))
     # A CPU gains nothing from batching. Two walkers, whatever the cores, keep results repeatable.
     lockstep = jax.default_backend() != "cpu"
     walkers = 12 if lockstep else 2

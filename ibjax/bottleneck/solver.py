@@ -101,7 +101,8 @@ def solve_checked(
     def run(p_xyz: Any, lams: Any, start: Any) -> Solution:
         contexts = contexts_of(p_xyz)
         size = size_of(contexts)
-        plan = plan_for(size, clusters, lams.size, alpha)._replace(mesh=as_mesh(mesh))
+        cold = not inputs.is_traced(lams) and lams.min() >= 0.999
+        plan = plan_for(size, clusters, lams.size, alpha, cold)._replace(mesh=as_mesh(mesh))
         plan = in_chunks_that_fit(plan, size, lams.size, inputs.memory() / p_xyz.dtype.itemsize)
         inputs.check_memory(floats_needed(size, lams.size, plan), p_xyz, clusters)
         return optimise(contexts, alpha, lams, start, plan, max_steps, seed)

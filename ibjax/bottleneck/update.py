@@ -106,7 +106,8 @@ def accelerate(
     over-relaxed), for as long as the update agrees with the direction of travel.
     """
     # Momentum can swing a hard encoder's rows to and fro for ever. Plain steps cannot.
-    patience = jnp.maximum(100, 1e5 / tradeoff.coldness)
+    rows = len(problem.p_x) * lax.axis_size(problem.row_axes.names)
+    patience = jnp.maximum(20 + rows // 8000, 1e5 / tradeoff.coldness)
 
     def step(last: Iterate) -> tuple[Iterate, Array]:
         encoder, table = update(problem, last.ahead**2, tradeoff, last.encoder)

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from ibjax import cli
@@ -109,7 +110,8 @@ def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
 
 
 def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
-    rows = (f"x{i // 9},y{i // 9 % 2}-{i * 37 % 401}" for i in range(2700))
+    words = np.random.default_rng(0).integers(400, size=2700)
+    rows = (f"x{i // 9},y{i // 9 % 2}-{word}" for i, word in enumerate(words))
     (tmp_path / "wide.csv").write_text("\n".join(["x,y", *rows]))
     monkeypatch.setattr("ibjax.info.joint.ALWAYS_DENSE", 0)
     monkeypatch.setattr("ibjax.info.sparse.MAX_DENSE_CELLS", 0)
