@@ -3,6 +3,13 @@
 import tarfile
 from pathlib import Path
 
+# The topic of each newsgroup is the first part of its name, but for these.
+RELIGION = "alt.atheism", "soc.religion.christian", "talk.religion.misc"
+
+
+def topics_of(groups: list[str]) -> dict[str, str]:
+    return {group: "religion" if group in RELIGION else group.split(".")[0] for group in groups}
+
 
 def newsgroups(archive: Path | None, part: str) -> tuple[list[str], list[str]]:
     """The texts and groups of "train" or "test": from the archive, or scikit-learn's copy."""

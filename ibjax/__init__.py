@@ -55,7 +55,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`ibjax.plot` loads on first use, since matplotlib is slow to import."""
-    if name != "plot":
+    """These load on first use, since matplotlib, pandas and scikit-learn are slow to import."""
+    if name not in ("learn", "plot"):
         raise AttributeError(f"module 'ibjax' has no attribute {name!r}")
-    return importlib.import_module("ibjax.plot")
+    return importlib.import_module(f"ibjax.{name}")

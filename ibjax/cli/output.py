@@ -1,9 +1,7 @@
 """Writing to the terminal and to files."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -59,20 +57,3 @@ def working(task: str) -> Iterator[None]:
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
         bar.add_task(printable(task), total=None)
         yield
-
-
-def check_writable(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise ValueError(f"{path} exists; pass --force to overwrite it")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-
-
-@contextlib.contextmanager
-def atomically(path: Path, force: bool) -> Iterator[Path]:
-    """A scratch file that becomes `path` once it is whole."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ibjax-") as folder:
-        scratch = Path(folder, path.name)
-        yield scratch
-        check_writable(path, force)
-        scratch.replace(path)

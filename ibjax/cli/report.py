@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 import ibjax
-from ibjax.cli.output import atomically, check_writable, print_table, printable, say
+from ibjax.cli.output import print_table, printable, say
+from ibjax.files import atomically, check_writable
 
 
 def scores(solution: ibjax.Solution) -> dict[str, Any]:

@@ -1,0 +1,26 @@
+"""Learning with compression: scikit-learn estimators, and the paper's risk."""
+
+from typing import Any
+
+from ibjax.files import PathLike, load_model
+from ibjax.learn.clustering import RowClusters
+from ibjax.learn.multitask import MultiTaskClassifier
+from ibjax.learn.risk import excess_risk, risk
+from ibjax.learn.text import HierarchicalTextClassifier
+from ibjax.learn.words import WordClusters
+
+__all__ = [
+    "HierarchicalTextClassifier",
+    "MultiTaskClassifier",
+    "RowClusters",
+    "WordClusters",
+    "excess_risk",
+    "load",
+    "risk",
+]
+
+
+def load(path: PathLike) -> Any:
+    """The fitted estimator that its `save` wrote."""
+    kinds = HierarchicalTextClassifier, MultiTaskClassifier, RowClusters, WordClusters
+    return load_model(path, {kind.__name__: kind.restore for kind in kinds})

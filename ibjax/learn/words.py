@@ -1,0 +1,101 @@
+"""Clustering words by what they say about a label."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from ibjax.bottleneck.inputs import as_count, as_single_lam
+from ibjax.bottleneck.layout import choose_rows
+from ibjax.bottleneck.problem import DEAD
+from ibjax.bottleneck.relatives import chechik_tishby
+from ibjax.bottleneck.solver import solve
+from ibjax.info.measures import TINY
+from ibjax.learn.base import CountEstimator, classes_of, one_hot
+
+# Fills a table out to a size that is already compiled. Not zero, which would make it sparse.
+FILLER = 1e-20
+
+
+def sample_words(table: np.ndarray, clusters: int, seed: int) -> np.ndarray:
+    """A table [words, labels] of one size whatever the vocabulary, that stands for this one."""
+    size, table = max(4096, 64 * clusters), table / table.sum()
+    if len(table) > size:
+        rows, weights = choose_rows(table, size, seed)
+        table = table[rows] * weights
+    return np.pad(table, ((0, size - len(table)), (0, 0))) + FILLER
+
+
+def best_clusters(table: np.ndarray, fit: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """(13): each word's most probable cluster, given each cluster's fit to each label."""
+    rows = table + TINY * table.sum(0)  # A word that was never seen is an average one.
+    return np.where(masses > DEAD, rows / rows.sum(1, keepdims=True) @ fit.T, -np.inf).argmax(1)
+
+
+def cluster_words(table: np.ndarray, clusters: int, lam: float, seed: int) -> np.ndarray:
+    """Each word's cluster, from its masses by label."""
+    sample = sample_words(table, clusters, seed)
+    filled = np.pad(sample, ((0, 0), (0, -table.shape[1] % 4)), constant_values=FILLER)
+    p_uy = np.asarray(solve(filled, lam, clusters, seed=seed).encoder, float).T @ sample + TINY
+    p_u = p_uy.sum(1, keepdims=True)
+    return best_clusters(table, lam * np.log(p_uy) - (2 * lam - 1) * np.log(p_u), p_u[:, 0])
+
+
+def cluster_words_across_topics(
+    table: np.ndarray, topic_of: np.ndarray, clusters: int, lam: float, gamma: float, seed: int
+) -> np.ndarray:
+    """Likewise by Chechik and Tishby's objective: about the label, and not about its topic."""
+    sample, in_topic = sample_words(table, clusters, seed), np.eye(topic_of.max() + 1)[topic_of]
+    found = chechik_tishby(sample[:, :, None] * in_topic, lam, gamma, clusters, seed=seed)
+    p_uy = np.asarray(found.encoder, float).T @ sample + TINY
+    p_u, p_ut = p_uy.sum(1, keepdims=True), (p_uy @ in_topic)[:, topic_of]
+    fit = lam * np.log(p_uy / p_u) - lam * gamma * np.log(p_ut / p_u) + (1 - lam) * np.log(p_u)
+    return best_clusters(table, fit, p_u[:, 0])
+
+
+class WordTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountEstimator):
+    """One that puts each word, a column of X, into a cluster."""
+
+    labels_: np.ndarray
+
+    def transform(self, X: Any) -> np.ndarray:
+        """How many of each document's words fall in each cluster."""
+        return self._by_cluster(self._counts(X))
+
+    def _by_cluster(self, counts: Any) -> np.ndarray:
+        return (counts @ one_hot(self.labels_, self._n_features_out)).toarray()
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.labels_.max()) + 1
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class WordClusters(WordTransformer):
+    """Reduce a count matrix to `n_clusters` columns that keep the most about the labels.
+
+    Attributes:
+        labels_: each word's cluster.
+
+    >>> counts = [[3, 2, 0, 0], [1, 4, 0, 0], [0, 0, 2, 2]]
+    >>> sorted(WordClusters(2).fit(counts, ["a", "a", "b"]).transform([[1, 1, 0, 5]])[0].tolist())
+    [2.0, 5.0]
+    """
+
+    def __init__(self, n_clusters: int = 100, *, lam: float = 1.0, random_state: Any = 0) -> None:
+        self.n_clusters = n_clusters
+        self.lam = lam
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        counts, y = self._counts(X, y, fitting=True)
+        classes, codes = classes_of(y)
+        table = (counts.T @ one_hot(codes, len(classes))).toarray()
+        clusters, lam = as_count(self.n_clusters, "n_clusters"), as_single_lam(self.lam, float)
+        found = cluster_words(table, clusters, lam, self._seed())
+        self.labels_ = np.unique(found, return_inverse=True)[1]
+        return self

@@ -1,0 +1,56 @@
+import datetime
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ibjax import files
+
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+VALUES = st.recursive(
+    LEAVES | st.dates(),
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(LEAVES, inner),
+    max_leaves=8,
+)
+
+
+def round_trip(value, folder):
+    files.save_model(folder / "m", "thing", {"value": value}, overwrite=True)
+    return files.load_model(folder / "m", {"thing": lambda value: value})
+
+
+@given(VALUES)
+def test_values_come_back(tmp_path_factory, value):
+    assert round_trip(value, tmp_path_factory.getbasetemp()) == value
+
+
+def test_arrays_come_back(tmp_path):
+    labels = ["a", (1, 2), pd.Interval(0, 1.5), pd.Timestamp("2020-01-01"), datetime.date.min]
+    for array in (np.eye(2, dtype=np.float32), np.array(["é", "b"]), np.fromiter(labels, object)):
+        back = round_trip(array, tmp_path)
+        assert (back.dtype, back.tolist()) == (array.dtype, array.tolist())
+
+
+def test_what_cannot_be_saved_leaves_the_old_file(tmp_path):
+    round_trip(1, tmp_path)
+    with pytest.raises(ValueError, match=r"cannot save .* complex"):
+        round_trip(1j, tmp_path)
+    assert files.load_model(tmp_path / "m", {"thing": dict}) == {"value": 1}
+
+
+def test_other_files_are_refused(tmp_path, monkeypatch):
+    round_trip(np.arange(100), tmp_path)
+    whole, path = (tmp_path / "m").read_bytes(), tmp_path / "bad"
+    flipped = whole[:120] + bytes([whole[120] ^ 1]) + whole[121:]
+    for content in (b"", b"a,b\n1,2\n", pickle.dumps([1]), whole[:-30], flipped):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not an ibjax model, or is damaged"):
+            files.load_model(path, {"thing": dict})
+    with pytest.raises(ValueError, match="holds a thing, and not a tree"):
+        files.load_model(tmp_path / "m", {"tree": dict})
+    monkeypatch.setattr(files, "VERSION", 0)
+    with pytest.raises(ValueError, match="from a newer ibjax"):
+        files.load_model(tmp_path / "m", {"thing": dict})
