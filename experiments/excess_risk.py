@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import ibjax
 
-SIZES = 300, 1000, 3000, 10_000, 30_000
+SIZES = 1000, 2000, 4000, 8000, 16_000
 BETAS = 1 + np.geomspace(1, 1000, 22)
 LAMS = np.r_[0.5, BETAS / (1 + BETAS), 1]
 # Added to each count before the decoder (1), which would otherwise have infinite risk.

@@ -1,9 +1,11 @@
 """Plots. Each draws on the `ax` that it is given, or on a new one, and returns it."""
 
+import graphlib
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ibjax.bottleneck import paper
@@ -89,4 +91,40 @@ def transitions(found: Transitions, ax: Axes | None = None) -> Axes:
     ax.stairs([1, *found.clusters], [0.5, *(found.below + found.above) / 2, 1], baseline=None)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="λ", ylabel="clusters in use", ylim=(0, None))
+    return ax
+
+
+def network(model: Any, ax: Axes | None = None) -> Axes:
+    """A graph from `ibjax.graph`, with each column to the right of its parents."""
+    parents = dict(enumerate(model.parents))
+    depth: dict[int, int] = {}
+    for i in graphlib.TopologicalSorter(parents).static_order():
+        depth[i] = max((depth[parent] + 1 for parent in parents[i]), default=0)
+    children = {i: [child for child in parents if i in parents[child]] for i in parents}
+    for i in reversed(depth):
+        depth[i] = min((depth[child] - 1 for child in children[i]), default=depth[i])
+    layers = [[i for i in parents if depth[i] == d] for d in range(max(depth.values()) + 1)]
+    height = dict.fromkeys(parents, 0.5)
+    # Each column moves toward its neighbours, which uncrosses most edges.
+    for layer in 4 * [*layers, *layers[::-1]]:
+        layer.sort(key=lambda i: np.mean([height[j] for j in (*parents[i], *children[i])] or [2]))
+        height |= {i: (place + 0.5) / len(layer) for place, i in enumerate(layer)}
+
+    ax, places = _axes(ax), {i: (depth[i], -height[i]) for i in parents}
+    style: dict = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
+    box = {"boxstyle": "round", "facecolor": "aliceblue", "edgecolor": "0.5"}
+    names = [" ".join(str(name).split()) for name in model.names]
+    texts = [ax.text(*places[i], names[i], bbox=box, zorder=3, **style) for i in parents]
+    for child, parent in [(i, j) for i in parents for j in parents[i]]:
+        bend = 0.15 * (depth[child] - depth[parent] > 1)
+        arrow = {"arrowstyle": "-|>", "color": "0.35", "connectionstyle": f"arc3,rad={bend}"}
+        ends: dict = {"xycoords": texts[child], "textcoords": texts[parent]}
+        ax.annotate("", (0, 0.5), (1, 0.5), arrowprops=arrow | {"shrinkB": 4}, **ends)
+    ax.set(xlim=(-0.5, len(layers) - 0.5), ylim=(-1, 0))
+    ax.set_axis_off()
+    if isinstance(ax.figure, Figure) and len(ax.figure.axes) == 1:
+        across = len(layers) * (0.6 + 0.08 * min(max(map(len, names)), 30))
+        ax.figure.set_size_inches(
+            min(across + 0.5, 100), min(0.45 * max(map(len, layers)) + 1, 100)
+        )
     return ax

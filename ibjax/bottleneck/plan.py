@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     anneals: bool
     slots: int  # the clusters that annealing starts with
     sample: int  # how many rows the walkers see
+    seeded: bool  # whether they start from single rows, and not from all the rows dealt out
     newcomers: int  # clusters added at each visit
     hard: bool  # α < 1: harder encoders have local optima however many clusters are to spare
     walkers: int  # perhaps none
@@ -72,6 +73,8 @@ def plan_for(size: Size, clusters: int, lams: int, alpha: float = 1, cold: bool 
         anneals=self_attracts or not walks,
         slots=8 * math.ceil((clusters + max(clusters // 5, 2)) / 8),  # Whole vector registers.
         sample=sample,
+        # Many rows dealt to each cluster make all alike, and hard steps then empty most of them.
+        seeded=rows > 2 * clusters and (cold or clusters > FEW),
         newcomers=min(max(clusters // 2, 8), 16),
         hard=bool(alpha < 1),
         walkers=walkers if walks else 0,

@@ -26,6 +26,7 @@ from ibjax.bottleneck.solution import Solution
 from ibjax.bottleneck.update import accelerate, damped, final_tolerance
 
 MAX_EXCHANGES = 8
+HARD_STEPS = 200
 
 
 class Scores(NamedTuple):
@@ -62,20 +63,27 @@ def polish(
         better = (gain > noise)[:, None, None]
         return jnp.where(better, rivals.tables[values.argmax(1)], own.tables), gain.max()
 
-    def converge(problem: Problem, _: None, lane: tuple[Array, Array, Array]) -> tuple:
-        table, lam, steps = lane
+    def converge(problem: Problem, _: None, lane: tuple[Array, Array, Scores]) -> tuple:
+        table, lam, last = lane
         tolerance = final_tolerance(problem, table, lam, plan.clusters)
-        run = accelerate(problem, table, tradeoff_at(problem, lam), tolerance, max_steps)
+        # Rows on the edge of a tie can flip for ever, so a hard encoder runs in spells, and has
+        # also converged once a whole spell gains nothing.
+        tradeoff, spell = tradeoff_at(problem, lam), HARD_STEPS + plan.rows // 2000
+        hard = (tradeoff.slack > 0) & (spell < max_steps)
+        run = accelerate(problem, table, tradeoff, tolerance, jnp.where(hard, spell, max_steps))
         encoder, table = run.state.encoder, run.state.root**2
         point = measure(problem, encoder, table)
-        return encoder.T, (table, Scores(point, run.error <= tolerance, steps + run.steps))
+        converged = (run.error <= tolerance) | hard & (abs(value(point - last.point, lam)) <= noise)
+        steps = last.steps + run.steps
+        goes_on = hard & ~converged & (steps < max_steps)
+        return encoder.T, (table, Scores(point, converged, steps), goes_on)
 
     def step(state: tuple[Array, Array, Scores]) -> tuple[tuple[Array, Array, Scores], Array]:
-        lanes = state[0], grid, state[2].steps
-        encoders, (tables, scores) = at_each_lam(converge, plan, problem, None, lanes)
+        lanes = state[0], grid, state[2]
+        encoders, (tables, scores, goes_on) = at_each_lam(converge, plan, problem, None, lanes)
         polished = Finds(tables, scores.point)
         tables, gain = exchange(polished, join(polished, constant) if sampled else polished)
-        return (tables, encoders, scores), gain
+        return (tables, encoders, scores), gain + goes_on.any()
 
     origin, sampled = jnp.zeros((size, 2), lams.dtype), plan.sample < plan.rows and plan.walkers
     tables, _ = exchange(constant._replace(points=origin), join(constant, *found))

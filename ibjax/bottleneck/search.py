@@ -26,7 +26,7 @@ LEAST_SOFTENING = 1e-5
 
 
 class Dice(NamedTuple):
-    """The random choices of each visit."""
+    """A walker's random choices: all but the last, for each visit."""
 
     rows: Any  # the rows of X that new clusters start as, [visits, newcomers]
     mass: Any  # of all the new clusters together, where clusters are to spare
@@ -35,6 +35,7 @@ class Dice(NamedTuple):
     borrows: Any  # whether to take another λ's clusters instead
     lender: Any  # how far along the grid that λ is
     softening: Any
+    first: Any  # the rows that a seeded walker starts from, [clusters]
 
 
 def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
@@ -46,8 +47,12 @@ def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
     # Pruning alone reaches few of the ways to form a handful of clusters, or hard ones.
     restarts = rng.random(visits) < (0.4 if plan.hard else min(0.5, 4 / plan.clusters**2))
     sizes = rng.integers(2, plan.newcomers + 1, visits).clip(max=plan.clusters)
+
+    def rows_at(shares: np.ndarray) -> Any:
+        return cumulative.searchsorted(shares.astype(p_x.dtype) * cumulative[-1]).astype(np.int32)
+
     return Dice(
-        rows=cumulative.searchsorted(draws * cumulative[-1]).astype(np.int32),
+        rows=rows_at(draws),
         # Light, soft clusters disturb nothing, and climb to optima that heavy, sharp ones miss.
         mass=np.full(visits, 0.01 if walker % 2 else 1, p_x.dtype),
         blur=(MOST_SOFTENING * rng.random(draws.shape) * (walker % 2)).astype(p_x.dtype),
@@ -55,6 +60,7 @@ def roll_dice(p_x: Any, plan: Plan, seed: int, walker: int) -> Dice:
         borrows=rng.random(visits) < BORROW_CHANCE,
         lender=rng.integers(-2, 3, visits, np.int32),
         softening=rng.uniform(LEAST_SOFTENING, MOST_SOFTENING, visits).astype(p_x.dtype),
+        first=rows_at((np.arange(plan.clusters) + rng.random()) / plan.clusters),
     )
 
 
@@ -85,7 +91,7 @@ def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -
         return live[int(CROWDED_SHARE * clusters)] & (clusters < rows)
 
     def grow(walker: Walker, quick: Array) -> Array:
-        roll = jax.tree.map(lambda choices: choices[walker.visits], dice)
+        roll = jax.tree.map(lambda choices: choices[walker.visits], dice._replace(first=None))
         seeds = soften(problem, problem.given_x.T[roll.rows], ~quick * roll.blur[:, None])
         seeds *= jnp.where(quick, 1, roll.mass) / newcomers
         lent = walker.finds.tables[jnp.clip(walker.position + roll.lender, 0, top)]
@@ -95,7 +101,9 @@ def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -
         table = jnp.concatenate([jnp.where(borrowed[:, None], lent, seeds), walker.table])
         fresh = widen(seeds * (np.arange(newcomers) < roll.restart)[:, None], len(table))
         table = jnp.where(quick & (roll.restart > 0), fresh, table)
-        return soften(problem, table, jnp.where(quick, roll.softening, LEAST_SOFTENING))
+        # Softening empties the inner ones of many close clusters: file the seeded ones whole first.
+        softens = quick & (walker.visits >= plan.seeded)
+        return soften(problem, table, jnp.where(softens, roll.softening, LEAST_SOFTENING))
 
     def visit(walker: Walker) -> Walker:
         position, surveying = walker.position, walker.visits < plan.survey
@@ -127,6 +135,8 @@ def walk(problem: Problem, lams: Array, dice: Dice, number: Array, plan: Plan) -
     # Deal the rows out to the clusters in turn: the finest encoder, if there is one for each.
     dealt = widen(problem.joint, -(-rows // clusters) * clusters)
     table = dealt.reshape(-1, clusters, len(problem.p_c)).sum(0)
+    if plan.seeded:
+        table = soften(problem, problem.given_x.T[dice.first] / clusters, 0.1)
     constant = widen(problem.p_c[None], clusters)
     finds = Finds(jnp.tile(constant[None], (top + 1, 1, 1)), jnp.zeros((top + 1, 2), table.dtype))
     start = Walker(table, finds, (top - number) % (top + 1), *jnp.array([-1, 0, plan.survey]))

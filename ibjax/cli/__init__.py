@@ -1,13 +1,16 @@
 """The `ibjax` command."""
 
 import sys
+import warnings
 
 import jax
 import platformdirs
 import typer
 
+from ibjax.cli import graph
 from ibjax.cli.curve import curve
 from ibjax.cli.demo import demo
+from ibjax.cli.entropy import entropy
 from ibjax.cli.output import note
 from ibjax.cli.verify import verify
 
@@ -20,6 +23,8 @@ app = typer.Typer(
 app.command()(curve)
 app.command()(demo)
 app.command()(verify)
+app.command()(entropy)
+app.add_typer(graph.app, name="graph")
 
 
 def keep_compiled_programs() -> None:
@@ -32,7 +37,9 @@ def keep_compiled_programs() -> None:
 def main() -> None:
     keep_compiled_programs()
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+            app()
     except (ValueError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(1)

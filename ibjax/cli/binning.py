@@ -38,6 +38,25 @@ def check_values(column: pd.Series, codes: np.ndarray, numbers: pd.Series) -> No
         )
 
 
+def to_values(column: pd.Series) -> pd.Series:
+    """Numbers if it has nothing else, and otherwise text. Empty cells are missing.
+
+    Among numbers, so are words such as NA. 08, and numbers too long for a float, are codes.
+    """
+    codes, uniques = pd.factorize(column)
+    labels = pd.Series(uniques, dtype=str)
+    numbers, absent = to_numbers(labels), labels.str.lower().isin(MISSING)
+    if (labels != "").any():
+        check_values(column, codes, numbers)
+    if (
+        numbers.isna().all()
+        or (numbers.isna() & ~absent).any()
+        or labels.str.contains(r"^0\d|^\d{16}").any()
+    ):
+        return column.mask(column == "")
+    return pd.Series(numbers.convert_dtypes().array.take(codes), name=column.name)
+
+
 def categorise(column: pd.Series, bins: int | None) -> pd.Series:
     """Order a column's values, numbers by size, and put over `bins` numbers into that many bins.
 

@@ -6,22 +6,22 @@ from typing import Annotated, Any
 
 import jax
 import numpy as np
-from typer import Argument, Option
+from typer import Option
 
 import ibjax
 from ibjax.bottleneck.curve import POINTS, lam_grid
 from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.cli import report
+from ibjax.cli.options import Encoding, Force, Separator, TableFile
 from ibjax.cli.output import note, say, working
 from ibjax.info.sparse import to_sparse
 
 Plot = Annotated[Path | None, Option(help="Draw the curve to this .png, .pdf or .svg file.")]
-Force = Annotated[bool, Option("--force", help="Overwrite the plot if it exists.")]
 Numbers = list[float] | None
 
 
 def curve(
-    file: Annotated[Path, Argument(help="A CSV file with a header and one sample a row.")],
+    file: TableFile,
     x: Annotated[list[str], Option(help="The column to compress. Repeat for a compound variable.")],
     y: Annotated[str, Option(help="The column to predict.")],
     z: Annotated[str | None, Option(help="The task: a column that only the decoder sees.")] = None,
@@ -46,8 +46,8 @@ def curve(
     as_json: Annotated[bool, Option("--json", help="Print a JSON list of the points.")] = False,
     plot: Plot = None,
     force: Force = False,
-    encoding: Annotated[str, Option(help="The file's text encoding.")] = "utf-8",
-    separator: Annotated[str | None, Option(help="By default, found from the file.")] = None,
+    encoding: Encoding = "utf-8",
+    separator: Separator = None,
 ) -> None:
     """How much of what X says about Y survives as X is compressed, in bits."""
     if plot:

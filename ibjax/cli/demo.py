@@ -7,7 +7,8 @@ import numpy as np
 
 import ibjax
 from ibjax.cli import report
-from ibjax.cli.curve import Force, Plot
+from ibjax.cli.curve import Plot
+from ibjax.cli.options import Force
 from ibjax.cli.output import say, working
 
 TITLE = "X = the sum of two dice; Y = who wins; Z = the game"

@@ -1,6 +1,7 @@
 """Writing to the terminal and to files."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,11 @@ def console(stderr: bool = False) -> Console:
 def printable(text: object) -> str:
     """Spell out control characters, which a terminal would obey."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def inert(text: str) -> str:
+    """With a quote before whatever a spreadsheet would run as a formula."""
+    return f"'{text}" if re.match(r"[=@\t\r]|[-+](?![\d.]*$)", text) else text
 
 
 def say(text: str) -> None:

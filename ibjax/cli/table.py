@@ -22,9 +22,13 @@ OPTIONS = {
 
 
 def read_columns(
-    path: Path, names: list[str], encoding: str = "utf-8", separator: str | None = None
+    path: Path,
+    names: list[str] | None,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    has_header: bool = True,
 ) -> pd.DataFrame:
-    """The named columns as stripped strings, without the rows that are wholly empty."""
+    """The named columns, or all, as stripped strings, without the rows that are wholly empty."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB")
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -42,9 +46,13 @@ def read_columns(
             ]
             filled = rf"regexp_matches(concat({', '.join(cells.columns)}), '[^\s\pZ]')"
             rows = cells.filter(filled).project(", ".join(stripped))
-            header, places = find_header(rows.limit(HEADER_ROWS).fetchall(), names, path)
+            top = rows.limit(HEADER_ROWS).fetchall()
+            if top and not has_header:
+                top = [tuple(str(i + 1) for i in range(len(cells.columns)))]
+            header, places = find_header(top, names, path)
+            names = names or [top[header][i] or f"column {i + 1}" for i in places]
             wanted = [f"{cells.columns[place]} AS c{i}" for i, place in enumerate([0, *places])]
-            frame = rows.project(", ".join(wanted)).df().iloc[header + 1 :]
+            frame = rows.project(", ".join(wanted)).df().iloc[header + has_header :]
         except UnicodeError:
             raise ValueError(
                 f"{path} is not {encoding} text; save it as CSV, or name its encoding, "
@@ -77,10 +85,32 @@ def matches(row: tuple[str, ...], name: str) -> list[int]:
     return exact or [i for i, cell in enumerate(row) if cell.casefold() == name.casefold()]
 
 
-def find_header(rows: list[tuple[str, ...]], names: list[str], path: Path) -> tuple[int, list[int]]:
+def whole_header(rows: list[tuple[str, ...]], path: Path) -> tuple[int, list[int]]:
+    """The first row that is most of the table's width, and the places that are not empty."""
+    filled = [sum(map(bool, row)) for row in rows]
+    header = next(i for i, count in enumerate(filled) if count > max(filled) / 2)
+    names = [name for name in rows[header] if name]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(
+            f"{path} has more than one column named {repeated[0]!r}; "
+            "if it has no header, pass --no-header"
+        )
+    if len(rows[header]) == 1 and any(mark in names[0] for mark in ",;\t"):
+        raise ValueError(
+            f"{path} reads as one column, {names[0]!r}: its rows have different numbers of "
+            "fields, or it needs --separator. If that is right, name it with --column"
+        )
+    return header, [i for i, cells in enumerate(zip(*rows[header:], strict=True)) if any(cells)]
+
+
+def find_header(
+    rows: list[tuple[str, ...]], names: list[str] | None, path: Path
+) -> tuple[int, list[int]]:
     """The first row that holds every name, and the names' places in it."""
     if not rows:
         raise ValueError(f"{path} is empty")
+    if not names:
+        return whole_header(rows, path)
 
     def likelihood(row: tuple[str, ...]) -> tuple[int, int]:
         found = sum(bool(matches(row, name)) for name in names)

@@ -1,5 +1,6 @@
 """The columns of a DataFrame as numbered categories, now and when more rows come."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 MISSING = -1
+# In a model of a whole table, a column of more whole numbers than this is a quantity.
+MOST_INTEGERS = 64
 
 
 class Column(NamedTuple):
@@ -44,7 +47,8 @@ def learn_column(
             edges = quantile_edges(seen, bins)
             medians = pd.Series(seen).groupby(edges.searchsorted(seen)).quantile(0.5, "lower")
             binned = np.r_[edges.searchsorted(numbers), MISSING][codes]
-            return Column(values.name, medians.to_numpy(), edges), binned
+            kind = float if uniques.dtype.kind == "f" else int
+            return Column(values.name, medians.to_numpy(kind), edges), binned
     try:
         order = uniques.argsort()
     except TypeError:
@@ -61,3 +65,38 @@ def codes_of(column: Column, values: pd.Series) -> np.ndarray:
         numbers = np.asarray(pd.to_numeric(uniques.astype(object), errors="coerce"), float)
         places = np.where(np.isnan(numbers), -1, column.edges.searchsorted(numbers))
     return np.r_[np.where(places < 0, len(column.labels), places), MISSING][codes]
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise ValueError(f"the table has more than one column named {twice[0]!r}")
+    return frame
+
+
+def learn_table(table: Any, bins: int) -> tuple[list[Column], np.ndarray]:
+    """The columns, and their codes as [columns, rows]."""
+    frame = as_frame(table)
+    if frame.empty:
+        raise ValueError(
+            f"the table is empty: it has {len(frame)} rows and {frame.shape[1]} columns"
+        )
+    if not isinstance(bins, int | np.integer) or bins < 2:
+        raise ValueError(f"bins must be an integer of at least 2, but is {bins!r}")
+    columns, codes = [], np.empty(frame.shape[::-1], np.int32)
+    for i, (_, values) in enumerate(frame.items()):
+        column, codes[i] = learn_column(values, bins, MOST_INTEGERS)
+        # A column with no values at all gets one, so that it has a distribution.
+        columns.append(column if len(column.labels) else column._replace(labels=np.array([None])))
+    if binned := [repr(column.name) for column in columns if column.edges is not None]:
+        warnings.warn(
+            f"these columns are continuous, and were cut at their quantiles into at most {bins} "
+            f"bins: {', '.join(binned)}",
+            stacklevel=2,
+        )
+    return columns, codes
+
+
+def is_identifier(column: Column, rows: int) -> bool:
+    """Whether most rows have a value of their own."""
+    return len(column.labels) > max(rows / 2, 32)

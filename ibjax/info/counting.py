@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ibjax.info.joint import Joint, Labels, encode, tabulate
 
 
-def count(x: Any, y: Any, z: Any = None, *, weights: Any = None) -> Joint:
-    """Count paired samples of any hashable kind into a labelled table, [X, Y] or [X, Y, Z].
+def count(x: Any, y: Any = None, z: Any = None, *, weights: Any = None) -> Joint:
+    """Count paired samples of any hashable kind into a labelled table: [X], [X, Y] or [X, Y, Z].
 
     A DataFrame or 2-D array is one compound variable, with a tuple for each label. Samples pair
     up by position. Missing values (None, NaN) are one category of their own. A sample counts
@@ -63,7 +63,8 @@ def as_series(values: Any, name: str) -> np.ndarray:
 def encode_samples(x: Any, y: Any, z: Any) -> list[tuple[np.ndarray, Labels]]:
     """Check that the samples pair up, and number each variable's values."""
     variables = {}
-    for name, samples in {"x": x, "y": y, **({} if z is None else {"z": z})}.items():
+    given = {"x": x, "y": y, "z": z}
+    for name, samples in list(given.items())[: 3 if z is not None else 1 if y is None else 2]:
         try:
             variables[name] = encode(samples)
         except (TypeError, ValueError) as error:

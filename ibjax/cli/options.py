@@ -1,0 +1,30 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ibjax.cli.output import working
+
+TableFile = Annotated[Path, Argument(help="A CSV file with a header and one sample a row.")]
+Force = Annotated[bool, Option("--force", help="Overwrite the output if it exists.")]
+Encoding = Annotated[str, Option(help="The file's text encoding.")]
+Separator = Annotated[str | None, Option(help="By default, found from the file.")]
+Columns = Annotated[list[str] | None, Option("--column", help="Use only this column. May repeat.")]
+Header = Annotated[bool, Option(help="Without one, the columns are named 1, 2 and so on.")]
+Bins = Annotated[int, Option(min=2, help="How many bins a continuous column is cut into.")]
+Method = Annotated[str, Option(help="The estimator: jvhw, plugin, miller-madow or chao-shen.")]
+Seed = Annotated[int, Option(min=0, help="For the random choices.")]
+
+
+def read_values(*how: Any) -> Any:
+    """A table as numbers and text, from the arguments of `read_columns`."""
+    # Not at the top: pandas and DuckDB would slow every other command's start.
+    import pandas as pd
+
+    from ibjax.cli.binning import to_values
+    from ibjax.cli.table import read_columns
+
+    with working("Reading"):
+        return pd.concat([to_values(column) for _, column in read_columns(*how).items()], axis=1)
