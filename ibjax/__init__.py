@@ -56,6 +56,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These load on first use, since matplotlib, pandas and scikit-learn are slow to import."""
-    if name not in ("graph", "learn", "plot"):
+    if name not in ("compress", "graph", "learn", "plot", "sequence"):
         raise AttributeError(f"module 'ibjax' has no attribute {name!r}")
     return importlib.import_module(f"ibjax.{name}")

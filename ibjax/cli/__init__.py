@@ -7,7 +7,8 @@ import jax
 import platformdirs
 import typer
 
-from ibjax.cli import graph
+from ibjax.cli import graph, text
+from ibjax.cli.compress import compress, decompress
 from ibjax.cli.curve import curve
 from ibjax.cli.demo import demo
 from ibjax.cli.entropy import entropy
@@ -24,6 +25,9 @@ app.command()(curve)
 app.command()(demo)
 app.command()(verify)
 app.command()(entropy)
+app.command()(compress)
+app.command()(decompress)
+app.add_typer(text.app, name="text")
 app.add_typer(graph.app, name="graph")
 
 

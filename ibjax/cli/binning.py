@@ -30,8 +30,11 @@ def check_values(column: pd.Series, codes: np.ndarray, numbers: pd.Series) -> No
     """Refuse a column that is surely not what the user meant."""
     if (column == "").all():
         raise ValueError(f"column {column.name!r} has no values")
-    words, first = numbers.isna().to_numpy()[codes], column.iloc[0]
-    if len(column) > 20 and words[0] and not words[1:].any() and first.lower() not in MISSING:
+    words, first = np.flatnonzero(numbers.isna().to_numpy()[codes]), column.iloc[0]
+    odd = (
+        first.lower() not in MISSING and words[:1].tolist() == [0] and len(column) - len(words) > 19
+    )
+    if odd and column.iloc[words[1:]].str.lower().isin(MISSING).all():
         raise ValueError(
             f"column {column.name!r} holds numbers, but starts with {first!r}: "
             "delete that row if it gives units, or write NA if the value is missing"

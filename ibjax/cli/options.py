@@ -1,7 +1,9 @@
 """The arguments and options that several commands share."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from typer import Argument, Option
 
@@ -16,6 +18,20 @@ Header = Annotated[bool, Option(help="Without one, the columns are named 1, 2 an
 Bins = Annotated[int, Option(min=2, help="How many bins a continuous column is cut into.")]
 Method = Annotated[str, Option(help="The estimator: jvhw, plugin, miller-madow or chao-shen.")]
 Seed = Annotated[int, Option(min=0, help="For the random choices.")]
+
+
+@contextlib.contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding=encoding) as file:
+            yield file
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding} text; save it as CSV or plain text, or name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except LookupError:
+        raise ValueError(f"there is no encoding named {encoding!r}") from None
 
 
 def read_values(*how: Any) -> Any:

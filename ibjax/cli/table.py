@@ -7,6 +7,8 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from ibjax.cli.options import open_text
+
 MAX_BYTES = 2_000_000_000
 # How far down a header may stand, below titles and notes.
 HEADER_ROWS = 100
@@ -36,7 +38,7 @@ def read_columns(
         # Through Python's text layer: DuckDB knows three encodings, and one line end per file.
         copy = Path(folder, "table.csv")
         try:
-            with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8") as target:
+            with open_text(path, encoding) as source, copy.open("w", encoding="utf-8") as target:
                 target.writelines(line for line in source if not line.isspace())
             options: dict = OPTIONS | ({} if separator is None else {"sep": separator})
             cells = database.read_csv(glob.escape(str(copy)), **options)
@@ -53,13 +55,6 @@ def read_columns(
             names = names or [top[header][i] or f"column {i + 1}" for i in places]
             wanted = [f"{cells.columns[place]} AS c{i}" for i, place in enumerate([0, *places])]
             frame = rows.project(", ".join(wanted)).df().iloc[header + has_header :]
-        except UnicodeError:
-            raise ValueError(
-                f"{path} is not {encoding} text; save it as CSV, or name its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16"
-            ) from None
-        except LookupError:
-            raise ValueError(f"there is no encoding named {encoding!r}") from None
         except duckdb.Error as error:
             raise ValueError(f"cannot read {path} as a table: {cause(error)}") from None
     if frame.empty:
@@ -95,7 +90,8 @@ def whole_header(rows: list[tuple[str, ...]], path: Path) -> tuple[int, list[int
             f"{path} has more than one column named {repeated[0]!r}; "
             "if it has no header, pass --no-header"
         )
-    if len(rows[header]) == 1 and any(mark in names[0] for mark in ",;\t"):
+    split = sum(any(mark in row[0] for mark in ",;\t") for row in rows)
+    if len(rows[header]) == 1 and split > len(rows) / 2:
         raise ValueError(
             f"{path} reads as one column, {names[0]!r}: its rows have different numbers of "
             "fields, or it needs --separator. If that is right, name it with --column"

@@ -1,0 +1,91 @@
+"""`ibjax text`: train a language model, score a text with it, and generate."""
+
+import enum
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import ibjax
+from ibjax.cli.options import Encoding, Force, Seed, open_text
+from ibjax.cli.output import note, say, working
+from ibjax.files import check_writable
+
+app = Typer(help="Language models over words or bytes.", no_args_is_help=True)
+TextFile = Annotated[Path, Argument(help="Plain text. For words, a sentence a line.")]
+ModelFile = Annotated[Path, Argument(help="A model from `ibjax text train`.")]
+
+
+class Kind(enum.StrEnum):
+    ngram = enum.auto()
+    recurrent = enum.auto()
+    mixed = enum.auto()
+
+
+def read(file: Path, by_bytes: bool, encoding: str) -> str | bytes:
+    if by_bytes:
+        return file.read_bytes()
+    with open_text(file, encoding) as text:
+        return text.read().removeprefix("\N{BYTE ORDER MARK}")
+
+
+def report(step: int, steps: int, loss: float) -> None:
+    if step % math.ceil(steps / 20) == 0:
+        note(f"Step {step:,} of {steps:,}: {loss / math.log(2):.2f} bits a token")
+
+
+@app.command()
+def train(
+    file: TextFile,
+    model: Annotated[Path, Argument(help="Where to save the model.")],
+    kind: Annotated[Kind, Option(help="Mixed is the average of the other two.")] = Kind.ngram,
+    unit: Annotated[str, Option(help="The tokens: word or byte.")] = "word",
+    order: Annotated[int, Option(help="The n of an n-gram.")] = 5,
+    epochs: Annotated[int, Option(help="A recurrent model's passes over the text.")] = 4,
+    seed: Seed = 0,
+    force: Force = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Fit a language model to a text."""
+    check_writable(model, force)
+    text, models = read(file, unit == "byte", encoding), []
+    with working("Training"):
+        if kind != Kind.recurrent:
+            models.append(ibjax.sequence.ngram(text, order, unit=unit))
+        if kind != Kind.ngram:
+            models.append(
+                ibjax.sequence.recurrent(text, unit=unit, epochs=epochs, seed=seed, progress=report)
+            )
+    (ibjax.sequence.mix(*models) if kind == Kind.mixed else models[0]).save(model, force)
+    say(f"Saved {model}")
+
+
+@app.command()
+def score(model: ModelFile, file: TextFile, encoding: Encoding = "utf-8") -> None:
+    """Print a text's perplexity under a model."""
+    found = ibjax.sequence.load(model)
+    logs = found.log_prob(read(file, found.tokens is None, encoding))
+    nats = -logs.mean(dtype=float)
+    say(
+        f"{len(logs):,} tokens: perplexity {math.exp(nats):.2f}, {nats / math.log(2):.3f} bits each"
+    )
+
+
+@app.command()
+def generate(
+    model: ModelFile,
+    prefix: Annotated[str, Option(help="The text to go on from.")] = "",
+    length: Annotated[int, Option(min=1, help="How many tokens.")] = 50,
+    temperature: Annotated[float, Option(help="At 0, always the most probable token.")] = 1.0,
+    seed: Seed = 0,
+) -> None:
+    """Print text drawn from a model."""
+    text = ibjax.sequence.load(model).generate(prefix, length, temperature=temperature, seed=seed)
+    whole = (
+        prefix + text.decode(errors="replace")
+        if isinstance(text, bytes)
+        else f"{prefix} {text}".lstrip(" ")
+    )
+    for line in whole.split("\n"):
+        say(line)

@@ -1,0 +1,112 @@
+"""The archive: a signature, a version, blocks and two checksums. See docs/compression.md."""
+
+import contextlib
+import lzma
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import pyppmd
+
+from ibjax.compress import blocks
+from ibjax.compress.blocks import CODERS, MAX_BLOCK, Block
+from ibjax.compress.packing import Fields
+
+SIGNATURE, VERSION = b"\x89IBX", 1
+MAX_BYTES = 2**31
+
+
+def checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4, "little")
+
+
+def pieces(data: bytes) -> Iterator[bytes]:
+    """Cut at line ends where there are any, so that each piece of a table is one."""
+    first = 0
+    while first < len(data):
+        end = first + MAX_BLOCK
+        if end < len(data):
+            end = data.rfind(b"\n", end - MAX_BLOCK // 2, end) + 1 or end
+        yield data[first:end]
+        first = end
+
+
+def best_block(data: bytes, recurrent: bool) -> Block:
+    with ThreadPoolExecutor(1) as thread:
+        sizes = thread.submit(blocks.outlook, data)
+        table = blocks.code_with("table", data)
+    best = blocks.smallest(
+        blocks.general(data, len(table.payload) if table else len(data), sizes.result()), table
+    )
+    if best is not table:
+        best = blocks.as_sequence(data, best)
+    return blocks.smallest(best, blocks.code_with("recurrent", data) if recurrent else None)
+
+
+def compress(data: bytes, *, recurrent: bool = False, coder: str | None = None) -> bytes:
+    """An archive of any bytes, by whichever coder makes the smallest.
+
+    `recurrent` also tries a network trained on the data. `coder` uses that one and no other.
+
+    >>> decompress(compress(b"abracadabra"))
+    b'abracadabra'
+    """
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise ValueError(f"data must be bytes, and not {type(data).__name__}")
+    if coder is not None and coder not in CODERS:
+        raise ValueError(f"coder must be one of {', '.join(CODERS)}, but is {coder!r}")
+    check_size(len(data := bytes(data)))
+    parts = [SIGNATURE, bytes([VERSION])]
+    for piece in pieces(data):
+        block = blocks.code_with(coder, piece) if coder else best_block(piece, recurrent)
+        if block is None:
+            raise ValueError(f"the {coder} coder cannot take this data")
+        parts.append(block.packed())
+    body = b"".join([*parts, checksum(data)])
+    return body + checksum(body)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{size:,} bytes are over the limit of {MAX_BYTES:,}")
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError, EOFError, OSError, lzma.LZMAError, pyppmd.PpmdError) as error:
+        raise ValueError(f"the archive is damaged: {error}") from error
+
+
+def blocks_in(archive: bytes) -> list[Block]:
+    if not archive.startswith(SIGNATURE):
+        raise ValueError("this is not an ibjax archive")
+    with reading():
+        if len(archive) < len(SIGNATURE) + 9 or checksum(archive[:-4]) != archive[-4:]:
+            raise ValueError("it was cut short or altered, since its checksum is wrong")
+    if (version := archive[len(SIGNATURE)]) != VERSION:
+        raise ValueError(
+            f"the archive is in format {version}, from a newer ibjax: upgrade to read it"
+        )
+    with reading():
+        fields, found = Fields(archive[:-8], len(SIGNATURE) + 1), []
+        while fields:
+            found.append(blocks.read_block(fields))
+        check_size(sum(block.size for block in found))
+    return found
+
+
+def coders_in(archive: bytes) -> list[str]:
+    """The coder that won each block of an archive."""
+    return [block.coder for block in blocks_in(bytes(archive))]
+
+
+def decompress(archive: bytes) -> bytes:
+    """The bytes that were compressed, or a ValueError that says why not."""
+    found = blocks_in(archive := bytes(archive))
+    with reading():
+        data = b"".join(block.restore() for block in found)
+        if checksum(data) != archive[-8:-4]:
+            raise ValueError("what it decodes to has the wrong checksum")
+    return data

@@ -1,0 +1,63 @@
+"""Entropy coding under any model, for many streams in lockstep.
+
+A model is a generator. It yields integer frequencies [streams, alphabet] for the next symbol of
+each stream, and is sent those symbols. Integers, because floating point differs between machines,
+and one differing bit would garble all that follows.
+"""
+
+import decimal
+import functools
+from collections.abc import Generator
+from typing import Any
+
+import constriction
+import numpy as np
+
+Model = Generator[Any, np.ndarray, Any]
+FAMILY = constriction.stream.model.Categorical(perfect=False)
+
+
+def as_chances(frequencies: Any) -> np.ndarray:
+    """Whole numbers in float64, which holds them and their sums exactly."""
+    array = np.asarray(frequencies)
+    if array.dtype.kind not in "iu" or array.ndim != 2 or array.shape[1] < 2 or array.min() < 0:
+        raise ValueError(
+            "a model must yield integer frequencies of 0 or more, [streams, 2 or more symbols], "
+            f"but gave {array.dtype} of shape {array.shape}"
+        )
+    return array.astype(np.float64)
+
+
+def encode(symbols: Any, model: Model) -> bytes:
+    """Symbols [steps, streams]. A symbol whose frequency is 0 costs 24 bits."""
+    encoder, last = constriction.stream.queue.RangeEncoder(), None
+    for row in np.ascontiguousarray(symbols).astype(np.int32, casting="same_kind"):
+        chances = as_chances(next(model) if last is None else model.send(last))
+        if row.shape != chances.shape[:1] or not 0 <= row.min() <= row.max() < chances.shape[1]:
+            raise ValueError(
+                f"symbols must be [steps, streams], within the model's {chances.shape}"
+            )
+        encoder.encode(row, FAMILY, chances)
+        last = row
+    return encoder.get_compressed().astype("<u4").tobytes()
+
+
+def decode(data: bytes, steps: int, model: Model) -> np.ndarray:
+    """The inverse of `encode`, with a fresh model. It cannot tell if `data` was cut short."""
+    decoder = constriction.stream.queue.RangeDecoder(np.frombuffer(data, "<u4").astype(np.uint32))
+    rows: list[np.ndarray] = []
+    for _ in range(steps):
+        chances = as_chances(model.send(rows[-1]) if rows else next(model))
+        try:
+            rows.append(decoder.decode(FAMILY, chances))
+        except AssertionError as error:
+            raise ValueError("the data was not encoded with this model") from error
+    return np.array(rows)
+
+
+@functools.cache
+def tabulated(function: str, size: int, step: str, first: str, scale: int) -> np.ndarray:
+    """scale·f(first + step·i), for "ln" or "exp": in decimal, which is the same everywhere."""
+    context = decimal.Context(prec=20)
+    points = (context.fma(i, decimal.Decimal(step), decimal.Decimal(first)) for i in range(size))
+    return np.array([round(context.multiply(getattr(context, function)(x), scale)) for x in points])
