@@ -31,7 +31,7 @@ PEERS: dict[str, Callable[[bytes], bytes]] = {
     "xz": lambda data: lzma.compress(data, preset=9 | lzma.PRESET_EXTREME),
     "bzip2": bz2.compress,
     "zstd": lambda data: zstandard.compress(data, 19),
-    "PPMd": lambda data: pyppmd.compress(data, max_order=16, mem_size=2**28, variant="H"),
+    "PPMd": lambda data: pyppmd.compress(data, max_order=16, mem_size=2**28),
     "Parquet": parquet,
 }
 

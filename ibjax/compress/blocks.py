@@ -33,14 +33,14 @@ def from_xz(payload: bytes, size: int) -> bytes:
 
 
 def to_ppmd(data: bytes) -> bytes | None:
-    encoder = pyppmd.Ppmd7Encoder(*PPMD)
+    encoder = pyppmd.Ppmd8Encoder(*PPMD)
     payload = encoder.encode(data) + encoder.flush()
     # Its stream has no end mark, so make sure that the last bytes come back.
     return payload if from_ppmd(payload, len(data)) == data else None
 
 
 def from_ppmd(payload: bytes, size: int) -> bytes:
-    return pyppmd.Ppmd7Decoder(*PPMD).decode(payload + bytes(8), size)
+    return pyppmd.Ppmd8Decoder(*PPMD).decode(payload + bytes(8), size)
 
 
 class Coder(NamedTuple):

@@ -27,6 +27,11 @@ SETS = 3
 # A weight moves by its input × the error, shifted right by this many bits and more.
 SHIFT = 13
 
+# For each nibble: the four nodes on its way, as 2·node + bit, and what it adds to every node.
+PATHS = (np.arange(16, 32)[:, None] >> np.arange(3, -1, -1)).astype(np.int32)
+INCREMENTS = np.zeros((16, 16), np.uint32)
+np.put_along_axis(INCREMENTS, PATHS >> 1, 1 << 16 * (PATHS & 1), 1)
+
 
 class Tables(NamedTuple):
     counts: Array  # [buckets, 16]. In place of node 0 is the tag of the context that owns it.
@@ -119,7 +124,7 @@ def predict(tables: Tables, hashes: Array, weight_set: Array) -> tuple[Array, Pr
 
 def learn(tables: Tables, last: Prediction, nibbles: Array) -> Tables:
     """From the nibbles that came."""
-    path = (nibbles[:, None] + 16) >> np.arange(3, -1, -1, dtype=np.int32)[None]
+    path = look_up(PATHS, nibbles)
     nodes, bits = path >> 1, path & 1
 
     def on_path(array: Array) -> Array:
@@ -138,8 +143,6 @@ def learn(tables: Tables, last: Prediction, nibbles: Array) -> Tables:
 
     full = (last.counts & 0xFFFF) + (last.counts >> 16) > LIMIT
     kept = jnp.where(full, last.counts >> 1 & 0x7FFF7FFF, last.counts)
-    node = np.arange(16, dtype=np.int32)[None]
-    seen: Any = sum((node == nodes[:, i, None]) * (1 + 0xFFFF * bits[:, i, None]) for i in range(4))
-    added = jnp.broadcast_to(seen.astype(jnp.uint32)[:, None], kept.shape)
+    added = look_up(INCREMENTS, jnp.broadcast_to(nibbles[:, None], last.buckets.shape))
     counts = tables.counts.at[last.buckets].min(kept).at[last.buckets].add(added)
     return Tables(counts.at[last.buckets, 0].max(last.tags), weights)
