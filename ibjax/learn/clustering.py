@@ -53,7 +53,7 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if rows < clusters:
             raise ValueError(f"n_samples={rows} is fewer than n_clusters={clusters}")
         joint, seed = masses.copy(), self._seed()
-        joint.resize(padded(rows, 32), padded(columns, 8))
+        joint.resize(padded(rows, 256), padded(columns, 16))
         seeds = range(seed, seed + as_count(self.n_init, "n_init"))
         best = max((solve(joint, 1, clusters, seed=s) for s in seeds), key=lambda s: s.objective)
         found = np.asarray(best.encoder)[:rows].argmax(1)

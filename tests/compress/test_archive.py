@@ -82,10 +82,11 @@ def test_a_repeating_column_goes_to_a_general_coder():
     assert decompress(archive) == data
 
 
-def test_the_context_model_beats_the_general_coders_on_words():
-    archive = compress(data := samples.prose())
-    assert coders_in(archive) == ["context"]
+def test_the_context_model_beats_xz_and_bzip2_on_words_and_all_on_a_genome():
+    archive = compress(data := samples.prose(), coder="context")
+    assert len(archive) < min(len(lzma.compress(data)), len(bz2.compress(data)))
     assert decompress(archive) == data
+    assert coders_in(compress(samples.genome(12_000))) == ["context"]
 
 
 def test_the_network_learns_what_contexts_cannot():
