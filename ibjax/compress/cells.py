@@ -26,7 +26,10 @@ class Grid(NamedTuple):
 def cut(data: bytes) -> Grid | None:
     """By the separator, with or without quoting, that puts the most cells in rows of one width."""
     values = np.frombuffer(data, np.uint8)
-    unused = np.flatnonzero(np.bincount(values, minlength=256) == 0)
+    # The mark will also stand between the steps of `as_steps`, so it must be none of their bytes.
+    unused = np.setdiff1d(
+        np.flatnonzero(np.bincount(values, minlength=256) == 0), [*b" +-0123456789"]
+    )
 
     def ends(part: np.ndarray, separator: int, quoted: bool) -> tuple[np.ndarray, np.ndarray]:
         """Where cells end, and each whole line's count of them."""

@@ -104,7 +104,8 @@ def predict(tables: Tables, hashes: Array, weight_set: Array) -> tuple[Array, Pr
     found = look_up(tables.counts, buckets)
     counts = found * ((found[..., :1] == tags[..., None]) & (np.arange(16) > 0)[None, None])
     zeros, ones = (counts & 0xFFFF).astype(jnp.int32), (counts >> 16).astype(jnp.int32)
-    odds, total = look_up(logs, ones) - look_up(logs, zeros), zeros + ones
+    most, total = len(logs) - 1, zeros + ones  # Only contexts that collide can count past `most`.
+    odds = look_up(logs, ones.clip(max=most)) - look_up(logs, zeros.clip(max=most))
 
     kind = 2 * sum((total >= least).astype(jnp.int32) for least in SURENESS) + (zeros * ones == 0)
     known = sum((total[:, i] > 0).astype(jnp.int32) for i in range(contexts))

@@ -60,6 +60,12 @@ def test_any_table_comes_back(odd, seed, encoding, ending):
     assert decompress(compress(data, coder="table")) == data
 
 
+@pytest.mark.parametrize("used", [range(32), range(43), range(256)])
+def test_a_table_that_uses_most_bytes(used):
+    data = bytes(used).replace(b'"', b'""') + b"".join(b"\n%d,x" % (500 - i) for i in range(400))
+    assert decompress(compress(data)) == data
+
+
 @given(st.lists(st.text("019.-%a", max_size=3).map(str.encode) | st.binary(max_size=2)))
 def test_steps_between_values(values):
     assert cells.from_steps(cells.as_steps(values)) == values
