@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from ibjax import sequence
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from experiments.excess_risk import source
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 from ibjax.learn import MultiTaskClassifier
 
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from experiments.corpora import newsgroups, topics_of
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 from ibjax.learn import HierarchicalTextClassifier
 
 TOPIC_CLUSTERS, LABEL_CLUSTERS = 6, (4, 8, 16, 32)

@@ -6,11 +6,14 @@ kind, and its state, in which arrays stand by their entry's name. Nothing is pic
 
 import contextlib
 import datetime
+import functools
+import hashlib
+import importlib
 import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,10 @@ def atomically(path: PathLike, overwrite: bool, option: str = "--force") -> Iter
         yield scratch
         check_writable(path, overwrite, option)
         scratch.replace(path)
+
+
+def fingerprint(arrays: Iterable) -> bytes:
+    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
 
 
 def to_json(value: Any, arrays: dict[str, Any]) -> Any:
@@ -72,16 +79,15 @@ def to_json(value: Any, arrays: dict[str, Any]) -> Any:
 
 
 def from_json(text: bytes, arrays: Mapping) -> Any:
-    import pandas as pd
-
+    pandas = functools.partial(importlib.import_module, "pandas")  # slow, and seldom needed
     readers: dict[str, Callable] = {
-        "time": pd.Timestamp,
+        "time": lambda text: pandas().Timestamp(text),
         "tuple": tuple,
         "dict": dict,
         "objects": lambda values: np.fromiter(values, object),
         "array": arrays.__getitem__,
         "date": datetime.date.fromisoformat,
-        "interval": lambda parts: pd.Interval(*parts),
+        "interval": lambda parts: pandas().Interval(*parts),
     }
 
     def read(tagged: dict) -> Any:

@@ -17,7 +17,7 @@ from sklearn.preprocessing import LabelBinarizer
 
 import ibjax
 from experiments.corpora import newsgroups
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 
 
 def cases(texts: list[str], groups: Any) -> Iterator[tuple[str, Any, int]]:

@@ -16,7 +16,7 @@ import pandas as pd
 import pyppmd
 import zstandard
 
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 from ibjax.compress import coders_in, compress, decompress
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import ibjax
 from experiments.benchmarks.sweep import LAMS
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 
 LAM = 0.9
 SIZES = [((20, 4, 2), None), ((500, 10, 3), 32)]

@@ -14,7 +14,7 @@ import pyagrum
 from pgmpy.estimators import HillClimbSearch, TreeSearch
 
 from ibjax import graph
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 
 
 def random_table(rows: int, columns: int, seed: int) -> pd.DataFrame:

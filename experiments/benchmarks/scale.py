@@ -13,7 +13,7 @@ import ibjax
 from ibjax.bottleneck import inputs, layout
 from ibjax.bottleneck.problem import tradeoff_at
 from ibjax.bottleneck.update import accelerate
-from ibjax.cli.verify import documents, timed
+from ibjax.checks import documents, timed
 
 STEPS = 10
 

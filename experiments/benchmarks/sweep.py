@@ -11,7 +11,7 @@ import numpy as np
 
 import ibjax
 from ibjax.bottleneck import baseline
-from ibjax.cli.verify import timed
+from ibjax.checks import timed
 
 LAMS = np.linspace(0.55, 0.99, 24)
 BETAS = np.linspace(1.5, 25, 24)

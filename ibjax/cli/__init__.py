@@ -1,13 +1,13 @@
-"""The `ibjax` command."""
+"""The `ibjax` command. Each subcommand imports its libraries when it runs, so --help is quick."""
 
+import os
 import sys
 import warnings
 
-import jax
 import platformdirs
 import typer
 
-from ibjax.cli import graph, text
+from ibjax.cli import graph, pictures, text
 from ibjax.cli.compress import compress, decompress
 from ibjax.cli.curve import curve
 from ibjax.cli.demo import demo
@@ -28,14 +28,14 @@ app.command()(entropy)
 app.command()(compress)
 app.command()(decompress)
 app.add_typer(text.app, name="text")
+app.add_typer(pictures.app, name="pictures")
 app.add_typer(graph.app, name="graph")
 
 
 def keep_compiled_programs() -> None:
     """Let a second run on a table of the same shape skip compilation."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("ibjax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("ibjax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def main() -> None:

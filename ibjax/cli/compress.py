@@ -11,6 +11,17 @@ from ibjax.cli.output import say, working
 from ibjax.files import atomically
 
 Out = Annotated[Path, Argument(help="The file to write.")]
+OwnWeights = Annotated[Path | None, Option("--weights", help="From `ibjax pictures train`.")]
+# Each is saved with as little further loss as it allows.
+JPEG, TIFF = ("JPEG", {"quality": 98, "subsampling": 0}), ("TIFF", {"compression": "tiff_lzw"})
+PICTURE_FORMATS: dict[str, tuple[str, dict]] = {
+    ".png": ("PNG", {"compress_level": 3}),
+    ".webp": ("WEBP", {"lossless": True}),
+    ".bmp": ("BMP", {}),
+    **dict.fromkeys([".ppm", ".pgm"], ("PPM", {})),
+    **dict.fromkeys([".jpg", ".jpeg"], JPEG),
+    **dict.fromkeys([".tif", ".tiff"], TIFF),
+}
 
 
 def read(file: Path) -> bytes:
@@ -23,6 +34,13 @@ def read(file: Path) -> bytes:
 def compress(
     file: Annotated[Path, Argument(help="Any file. Tables and text gain the most.")],
     out: Out,
+    bpp: Annotated[
+        float | None, Option(help="Compress a picture with loss, to this many bits a pixel.")
+    ] = None,
+    layers: Annotated[
+        int, Option(help="With several, a prefix of the archive gives a coarser picture.")
+    ] = 1,
+    weights: OwnWeights = None,
     recurrent: Annotated[
         bool, Option("--recurrent", help="Also try a recurrent network, trained on the file.")
     ] = False,
@@ -31,21 +49,40 @@ def compress(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Compress a file without loss, by whichever coder makes it smallest."""
+    """Compress a file without loss, or with --bpp a picture to a budget."""
+    if bpp is None and (layers != 1 or weights):
+        raise ValueError("--layers and --weights are for pictures: give --bpp too")
+    if bpp is not None and (recurrent or coder):
+        raise ValueError(
+            "--recurrent and --coder are for compression without loss: leave out --bpp"
+        )
     with atomically(out, force) as scratch, working("Compressing"):
-        data = read(file)
-        archive = ibjax.compress.compress(data, recurrent=recurrent, coder=coder)
-        scratch.write_bytes(archive)
-    coders = " and ".join(dict.fromkeys(ibjax.compress.coders_in(archive))) or "stored"
-    say(f"{len(data):,} bytes to {len(archive):,}, by the {coders} coder")
+        if bpp is None:
+            archive = ibjax.compress.compress(read(file), recurrent=recurrent, coder=coder)
+            coders = " and ".join(dict.fromkeys(ibjax.compress.coders_in(archive))) or "stored"
+            how = f"by the {coders} coder"
+        else:
+            archive = ibjax.compress.compress_picture(file, bpp, layers=layers, weights=weights)
+            how = "with loss"
+        report = f"{file.stat().st_size:,} bytes to {scratch.write_bytes(archive):,}, {how}"
+    say(report)
 
 
 def decompress(
     archive: Annotated[Path, Argument(help="From `ibjax compress`.")],
     out: Out,
+    weights: OwnWeights = None,
     force: Force = False,
 ) -> None:
-    """Restore a compressed file, byte for byte."""
+    """Restore a file byte for byte, or a picture: as PNG, or the format that OUT's suffix names."""
+    from ibjax.compress.archive import PICTURES, version_of
+
     with atomically(out, force) as scratch, working("Decompressing"):
-        size = scratch.write_bytes(ibjax.compress.decompress(archive.read_bytes()))
-    say(f"{size:,} bytes restored")
+        if version_of(data := archive.read_bytes()) == PICTURES:
+            image = ibjax.compress.decompress_picture(data, weights=weights)
+            kind, options = PICTURE_FORMATS.get(out.suffix.lower(), PICTURE_FORMATS[".png"])
+            image.save(scratch, kind, **options, icc_profile=image.info.get("icc_profile"))
+            report = f"A picture of {image.width:,} × {image.height:,}, saved as {kind}"
+        else:
+            report = f"{scratch.write_bytes(ibjax.compress.decompress(data)):,} bytes restored"
+    say(report)

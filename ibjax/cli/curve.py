@@ -1,16 +1,15 @@
 """`ibjax curve`: the rate-relevance curve of a table of samples."""
 
+from __future__ import annotations
+
 import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import jax
 import numpy as np
 from typer import Option
 
 import ibjax
-from ibjax.bottleneck.curve import POINTS, lam_grid
-from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.cli import report
 from ibjax.cli.options import Encoding, Force, Separator, TableFile
 from ibjax.cli.output import note, say, working
@@ -32,7 +31,7 @@ def curve(
     clusters: Annotated[
         int | None, Option(min=1, help="The most clusters. By default, one for each value of X.")
     ] = None,
-    points: Annotated[int, Option(min=4, max=1000, help="How many λ.")] = POINTS,
+    points: Annotated[int, Option(min=4, max=1000, help="How many λ.")] = 24,
     rate: Annotated[Numbers, Option(help="Print only the point at this rate. May repeat.")] = None,
     relevance: Annotated[
         Numbers, Option(help="Print only the least rate for this relevance. May repeat.")
@@ -50,6 +49,8 @@ def curve(
     separator: Separator = None,
 ) -> None:
     """How much of what X says about Y survives as X is compressed, in bits."""
+    from ibjax.bottleneck.inputs import as_single_lam
+
     if plot:
         report.check_plot(plot, force)
     if groups is not None:
@@ -96,7 +97,6 @@ def read_joint(
     encoding: str,
     separator: str | None,
 ) -> ibjax.Joint:
-    # Not at the top: pandas and DuckDB would slow every other command's start.
     import pandas as pd
 
     from ibjax.cli.binning import categorise, to_weights
@@ -113,6 +113,10 @@ def sweep_through(
     joint: ibjax.Joint, clusters: int | None, points: int, lam: float | None
 ) -> ibjax.Solution:
     """The whole curve, with the nearest inner λ moved to `lam`."""
+    import jax
+
+    from ibjax.bottleneck.curve import lam_grid
+
     lams = lam_grid(joint, clusters, points)
     if lam is not None:
         lams[1 + abs(lams[1:-1] - lam).argmin()] = lam

@@ -1,8 +1,9 @@
 """`ibjax demo`: the main job, on a built-in example."""
 
+from __future__ import annotations
+
 import itertools
 
-import jax
 import numpy as np
 
 import ibjax
@@ -28,6 +29,8 @@ def dice_games() -> ibjax.Joint:
 
 def demo(plot: Plot = None, force: Force = False) -> None:
     """Trace a built-in example's curve, and cross-check it with an independent solver."""
+    import jax
+
     if plot:
         report.check_plot(plot, force)
     say("Two dice are thrown. You may send a few bits about their sum, X, to a friend who knows")

@@ -54,7 +54,7 @@ def learn(
         found = learners[kind]()
     found.save(model, force)
     for name, parents in zip(found.names, found.parents, strict=True):
-        say(f"{name} ← {', '.join(found.names[i] for i in parents)}" if parents else name)
+        say(f"{name} ← {', '.join(str(found.names[i]) for i in parents)}" if parents else str(name))
     say(
         f"{len(frame):,} rows, {len(found.edges):,} edges; BIC {found.bic(frame):,.0f}, and a "
         f"log-likelihood of {found.log_prob(frame).mean():.3f} a row, in nats"

@@ -17,6 +17,9 @@ Columns = Annotated[list[str] | None, Option("--column", help="Use only this col
 Header = Annotated[bool, Option(help="Without one, the columns are named 1, 2 and so on.")]
 Bins = Annotated[int, Option(min=2, help="How many bins a continuous column is cut into.")]
 Method = Annotated[str, Option(help="The estimator: jvhw, plugin, miller-madow or chao-shen.")]
+Checkpoint = Annotated[
+    Path | None, Option(help="Save the run here as it goes, and resume if the file exists.")
+]
 Seed = Annotated[int, Option(min=0, help="For the random choices.")]
 
 
@@ -36,7 +39,6 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 
 def read_values(*how: Any) -> Any:
     """A table as numbers and text, from the arguments of `read_columns`."""
-    # Not at the top: pandas and DuckDB would slow every other command's start.
     import pandas as pd
 
     from ibjax.cli.binning import to_values

@@ -1,8 +1,9 @@
 """Writing to the terminal and to files."""
 
 import contextlib
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rich import box
@@ -51,6 +52,19 @@ def print_table(rows: list[dict[str, Any]]) -> None:
     for row in rows:
         table.add_row(*map(cell, row.values()))
     console().print(table)
+
+
+def reporter(unit: str = "", scale: float = 1) -> Callable[[int, int, float], None]:
+    """Training's progress in twenty lines, each with the mean loss since the last."""
+    losses = []
+
+    def report(step: int, steps: int, loss: float) -> None:
+        losses.append(loss * scale)
+        if step % math.ceil(steps / 20) == 0:
+            note(f"Step {step:,} of {steps:,}: loss {sum(losses) / len(losses):.4g}{unit}")
+            losses.clear()
+
+    return report
 
 
 @contextlib.contextmanager

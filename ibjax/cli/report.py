@@ -1,5 +1,7 @@
 """Show a curve: as a table, as JSON, as groups of X and as a plot."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import ibjax
-from ibjax.cli.options import Encoding, Force, Seed, open_text
-from ibjax.cli.output import note, say, working
+from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, open_text
+from ibjax.cli.output import reporter, say, working
 from ibjax.files import check_writable
 
 app = Typer(help="Language models over words or bytes.", no_args_is_help=True)
@@ -30,11 +30,6 @@ def read(file: Path, by_bytes: bool, encoding: str) -> str | bytes:
         return text.read().removeprefix("\N{BYTE ORDER MARK}")
 
 
-def report(step: int, steps: int, loss: float) -> None:
-    if step % math.ceil(steps / 20) == 0:
-        note(f"Step {step:,} of {steps:,}: {loss / math.log(2):.2f} bits a token")
-
-
 @app.command()
 def train(
     file: TextFile,
@@ -44,18 +39,27 @@ def train(
     order: Annotated[int, Option(help="The n of an n-gram.")] = 5,
     epochs: Annotated[int, Option(help="A recurrent model's passes over the text.")] = 4,
     seed: Seed = 0,
+    checkpoint: Checkpoint = None,
     force: Force = False,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Fit a language model to a text."""
     check_writable(model, force)
     text, models = read(file, unit == "byte", encoding), []
+    report = reporter(" bits a token", 1 / math.log(2))
     with working("Training"):
         if kind != Kind.recurrent:
             models.append(ibjax.sequence.ngram(text, order, unit=unit))
         if kind != Kind.ngram:
             models.append(
-                ibjax.sequence.recurrent(text, unit=unit, epochs=epochs, seed=seed, progress=report)
+                ibjax.sequence.recurrent(
+                    text,
+                    unit=unit,
+                    epochs=epochs,
+                    seed=seed,
+                    progress=report,
+                    checkpoint=checkpoint,
+                )
             )
     (ibjax.sequence.mix(*models) if kind == Kind.mixed else models[0]).save(model, force)
     say(f"Saved {model}")

@@ -1,6 +1,5 @@
-"""Lossless compression: a model's predictions, turned into a code."""
+"""Compression: a model's predictions, turned into a code. Lossless, or lossy for pictures."""
 
-from ibjax.compress.archive import coders_in, compress, decompress
-from ibjax.compress.coding import decode, encode
+import lazy_loader
 
-__all__ = ["coders_in", "compress", "decode", "decompress", "encode"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

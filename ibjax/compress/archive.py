@@ -12,7 +12,8 @@ from ibjax.compress import blocks
 from ibjax.compress.blocks import CODERS, MAX_BLOCK, Block
 from ibjax.compress.packing import Fields
 
-SIGNATURE, VERSION = b"\x89IBX", 1
+SIGNATURE = b"\x89IBX"
+LOSSLESS, PICTURES = 1, 2  # the formats
 MAX_BYTES = 2**31
 
 
@@ -56,7 +57,7 @@ def compress(data: bytes, *, recurrent: bool = False, coder: str | None = None) 
     if coder is not None and coder not in CODERS:
         raise ValueError(f"coder must be one of {', '.join(CODERS)}, but is {coder!r}")
     check_size(len(data := bytes(data)))
-    parts = [SIGNATURE, bytes([VERSION])]
+    parts = [SIGNATURE, bytes([LOSSLESS])]
     for piece in pieces(data):
         block = blocks.code_with(coder, piece) if coder else best_block(piece, recurrent)
         if block is None:
@@ -79,16 +80,29 @@ def reading() -> Iterator[None]:
         raise ValueError(f"the archive is damaged: {error}") from error
 
 
-def blocks_in(archive: bytes) -> list[Block]:
-    if not archive.startswith(SIGNATURE):
-        raise ValueError("this is not an ibjax archive")
+def check_whole(archive: bytes) -> None:
     with reading():
         if len(archive) < len(SIGNATURE) + 9 or checksum(archive[:-4]) != archive[-4:]:
             raise ValueError("it was cut short or altered, since its checksum is wrong")
-    if (version := archive[len(SIGNATURE)]) != VERSION:
+
+
+def version_of(archive: bytes) -> int:
+    if not archive.startswith(SIGNATURE):
+        raise ValueError("this is not an ibjax archive")
+    version = int.from_bytes(archive[len(SIGNATURE) : len(SIGNATURE) + 1])
+    if version != PICTURES:  # a prefix of a picture may decode
+        check_whole(archive)
+    if version not in (LOSSLESS, PICTURES):
         raise ValueError(
             f"the archive is in format {version}, from a newer ibjax: upgrade to read it"
         )
+    return version
+
+
+def blocks_in(archive: bytes) -> list[Block]:
+    if version_of(archive) == PICTURES:
+        check_whole(archive)
+        raise ValueError("this archive holds a picture: read it with decompress_picture")
     with reading():
         fields, found = Fields(archive[:-8], len(SIGNATURE) + 1), []
         while fields:

@@ -15,6 +15,7 @@ import numpy as np
 
 Model = Generator[Any, np.ndarray, Any]
 FAMILY = constriction.stream.model.Categorical(perfect=False)
+UNIFORM = constriction.stream.model.Uniform()
 
 
 def as_chances(frequencies: Any) -> np.ndarray:
@@ -28,30 +29,61 @@ def as_chances(frequencies: Any) -> np.ndarray:
     return array.astype(np.float64)
 
 
-def encode(symbols: Any, model: Model) -> bytes:
-    """Symbols [steps, streams]. A symbol whose frequency is 0 costs 24 bits."""
-    encoder, last = constriction.stream.queue.RangeEncoder(), None
-    for row in np.ascontiguousarray(symbols).astype(np.int32, casting="same_kind"):
-        chances = as_chances(next(model) if last is None else model.send(last))
+class Writer:
+    """With `Reader`, it lets one function both encode and decode: `code` returns the symbols."""
+
+    def __init__(self) -> None:
+        self.encoder = constriction.stream.queue.RangeEncoder()
+
+    def code(self, frequencies: Any, symbols: Any) -> np.ndarray:
+        chances, row = as_chances(frequencies), symbols.astype(np.int32, casting="same_kind")
         if row.shape != chances.shape[:1] or not 0 <= row.min() <= row.max() < chances.shape[1]:
             raise ValueError(
                 f"symbols must be [steps, streams], within the model's {chances.shape}"
             )
-        encoder.encode(row, FAMILY, chances)
-        last = row
-    return encoder.get_compressed().astype("<u4").tobytes()
+        self.encoder.encode(row, FAMILY, chances)
+        return row
+
+    def code_uniform(self, sizes: np.ndarray, symbols: Any) -> np.ndarray:
+        self.encoder.encode(symbols.astype(np.int32), UNIFORM, sizes.astype(np.int32))
+        return symbols
+
+    def written(self) -> bytes:
+        return self.encoder.get_compressed().astype("<u4").tobytes()
+
+
+class Reader:
+    def __init__(self, data: bytes) -> None:
+        words = np.frombuffer(data, "<u4").astype(np.uint32)
+        self.decoder = constriction.stream.queue.RangeDecoder(words)
+
+    def read(self, family: Any, parameters: np.ndarray) -> np.ndarray:
+        try:
+            return self.decoder.decode(family, parameters)
+        except AssertionError as error:
+            raise ValueError("the data was not encoded with this model") from error
+
+    def code(self, frequencies: Any, _: Any = None) -> np.ndarray:
+        return self.read(FAMILY, as_chances(frequencies))
+
+    def code_uniform(self, sizes: np.ndarray, _: Any = None) -> np.ndarray:
+        return self.read(UNIFORM, sizes.astype(np.int32))
+
+
+def encode(symbols: Any, model: Model) -> bytes:
+    """Symbols [steps, streams]. A symbol whose frequency is 0 costs 24 bits."""
+    writer, last = Writer(), None
+    for row in np.ascontiguousarray(symbols):
+        last = writer.code(next(model) if last is None else model.send(last), row)
+    return writer.written()
 
 
 def decode(data: bytes, steps: int, model: Model) -> np.ndarray:
     """The inverse of `encode`, with a fresh model. It cannot tell if `data` was cut short."""
-    decoder = constriction.stream.queue.RangeDecoder(np.frombuffer(data, "<u4").astype(np.uint32))
+    reader = Reader(data)
     rows: list[np.ndarray] = []
     for _ in range(steps):
-        chances = as_chances(model.send(rows[-1]) if rows else next(model))
-        try:
-            rows.append(decoder.decode(FAMILY, chances))
-        except AssertionError as error:
-            raise ValueError("the data was not encoded with this model") from error
+        rows.append(reader.code(model.send(rows[-1]) if rows else next(model)))
     return np.array(rows)
 
 

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from ibjax.files import PathLike
 from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import learn_tokens, size_of, to_numbers, to_text
 from ibjax.training import Progress, in_streams, train
@@ -128,10 +129,12 @@ def recurrent(
     epochs: int = 4,
     seed: int = 0,
     progress: Progress | None = None,
+    checkpoint: PathLike | None = None,
 ) -> LanguageModel:
     """Train an LSTM on words, or on bytes. A short text gets more epochs, up to 200 steps.
 
-    `progress(step, steps, loss)` is called after each step.
+    `progress(step, steps, loss)` is called after each step. A run is saved in `checkpoint`
+    as it goes, and resumes from there.
     """
     for name, value in ("width", width), ("epochs", epochs):
         if not isinstance(value, int | np.integer) or value < 1:
@@ -149,5 +152,6 @@ def recurrent(
         max(epochs * len(streams) // SPAN, LEAST_STEPS),
         LEARNING_RATE,
         progress,
+        checkpoint,
     )
     return Recurrent(tokens, [np.asarray(array) for array in jax.tree.leaves(network)])

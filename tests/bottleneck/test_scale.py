@@ -12,7 +12,7 @@ import pytest
 import ibjax
 from ibjax.bottleneck import layout, plan, update
 from ibjax.bottleneck.problem import dense_contexts, make_problem, tradeoff_at
-from ibjax.cli.verify import documents
+from ibjax.checks import documents
 from tests import reference as ref
 
 

@@ -3,15 +3,14 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import sparse
 from scipy.special import entr
 
 import ibjax
 from ibjax.bottleneck import anneal, layout, segments
 from ibjax.bottleneck.noise import as_counts, log_likelihoods, shuffle_y_within_z
-from ibjax.cli.verify import documents
+from ibjax.checks import documents
 from tests import reference as ref
 
 ROWS, WORDS, TOPICS = 300, 1000, 5

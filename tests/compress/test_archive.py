@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from ibjax.compress import cells, coders_in, compress, decode, decompress, encode
 from ibjax.compress.archive import SIGNATURE, checksum
@@ -132,8 +131,8 @@ def test_every_cut_and_every_flipped_byte_is_refused():
         for bad in archive[:i], archive[:i] + bytes([archive[i] ^ 16]) + archive[i + 1 :]:
             with pytest.raises(ValueError, match=r"not an ibjax archive|cut short or altered"):
                 decompress(bad)
-    with pytest.raises(ValueError, match="format 2, from a newer ibjax"):
-        decompress(sealed(SIGNATURE + b"\2" + archive[5:-4]))
+    with pytest.raises(ValueError, match="format 3, from a newer ibjax"):
+        decompress(sealed(SIGNATURE + b"\3" + archive[5:-4]))
 
 
 @pytest.mark.parametrize("name", samples.STORED)

@@ -1,0 +1,1 @@
+"""Lossy compression of pictures by a learned autoencoder. See docs/pictures.md."""
