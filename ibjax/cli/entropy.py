@@ -18,7 +18,6 @@ from ibjax.cli.options import (
     read_values,
 )
 from ibjax.cli.output import note, print_table, say
-from ibjax.info.estimators import estimator
 
 
 def entropy(
@@ -34,6 +33,7 @@ def entropy(
 ) -> None:
     """Estimate each column's entropy, and the mutual information of each pair, in bits."""
     from ibjax.info.columns import is_identifier, learn_column
+    from ibjax.info.estimators import estimator
 
     estimator(method)
     frame = read_values(file, columns, encoding, separator, header)
