@@ -7,7 +7,7 @@ import lazy_loader
 
 # The public names are in __init__.pyi. Each loads on first use, with the libraries that it needs.
 __getattr__, __dir__, NAMES = lazy_loader.attach_stub(__name__, __file__)
-PACKAGES = {"compress", "graph", "learn", "plot", "sequence"}
+PACKAGES = {"channel", "compress", "graph", "learn", "plot", "sequence"}
 __all__ = [name for name in NAMES if name not in PACKAGES]
 
 # A program gets the solver, and so JAX, at once. The command waits, since it often needs neither.

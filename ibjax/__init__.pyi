@@ -1,4 +1,5 @@
 from . import (
+    channel as channel,
     compress as compress,
     graph as graph,
     info as info,

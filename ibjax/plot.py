@@ -1,6 +1,8 @@
 """Plots. Each draws on the `ax` that it is given, or on a new one, and returns it."""
 
+import collections
 import graphlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -127,4 +129,40 @@ def network(model: Any, ax: Axes | None = None) -> Axes:
         ax.figure.set_size_inches(
             min(across + 0.5, 100), min(0.45 * max(map(len, layers)) + 1, 100)
         )
+    return ax
+
+
+def error_rates(rows: Sequence[Mapping], ax: Axes | None = None) -> Axes:
+    """Against the SNR if that varies, and else the feedback's. A triangle is an upper bound.
+
+    Each row has "code", "snr_db" and "feedback_snr_db", and the fields of an `ErrorRate`.
+    """
+    ax, lines = _axes(ax), collections.defaultdict(list)
+    by_snr = len({row["snr_db"] for row in rows}) > 1
+    feedbacks = {row["feedback_snr_db"] for row in rows}
+    ticks = sorted(feedbacks - {None})
+    noiseless = max(ticks, default=0) + 10
+    for row in rows:
+        feedback, name = row["feedback_snr_db"], str(row["code"])
+        if by_snr and len(feedbacks) > 1:
+            name += ", noiseless" if feedback is None else f", feedback at {feedback:g} dB"
+        place = row["snr_db"] if by_snr else noiseless if feedback is None else feedback
+        lines[name].append((place, row["rate"], row["low"], row["high"]))
+    for name, points in lines.items():
+        x, rate, low, high = np.array(sorted(points)).T
+        top = np.where(rate > 0, rate, high)
+        [line] = ax.plot(x, top, "o-", markevery=list(rate > 0), markersize=4, label=name)
+        ax.plot(x[rate == 0], high[rate == 0], "v", color=line.get_color(), markersize=8)
+        ax.vlines(x[rate > 0], low[rate > 0], high[rate > 0], line.get_color())
+    if not by_snr:
+        labels = {tick: f"{tick:g}" for tick in ticks} | (
+            {noiseless: "noiseless"} if None in feedbacks else {}
+        )
+        ax.set_xticks(list(labels), list(labels.values()))
+    ax.set(
+        yscale="log", xlabel="SNR (dB)" if by_snr else "feedback SNR (dB)", ylabel="bit error rate"
+    )
+    ax.grid(alpha=0.3)
+    for text in ax.legend().get_texts():
+        text.set_parse_math(False)
     return ax

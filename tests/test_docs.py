@@ -43,7 +43,7 @@ def test_notebook(notebook):
 def test_the_reference_has_every_public_name():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
     names = [*ibjax.__all__, *ibjax.info.__all__, *ibjax.learn.__all__, *ibjax.graph.__all__]
-    names += [*ibjax.sequence.__all__, *ibjax.compress.__all__]
+    names += [*ibjax.sequence.__all__, *ibjax.compress.__all__, *ibjax.channel.__all__]
     assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []
 
 

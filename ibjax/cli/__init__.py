@@ -7,7 +7,7 @@ import warnings
 import platformdirs
 import typer
 
-from ibjax.cli import graph, pictures, text
+from ibjax.cli import channel, graph, pictures, text
 from ibjax.cli.compress import compress, decompress
 from ibjax.cli.curve import curve
 from ibjax.cli.demo import demo
@@ -29,6 +29,7 @@ app.command()(compress)
 app.command()(decompress)
 app.add_typer(text.app, name="text")
 app.add_typer(pictures.app, name="pictures")
+app.add_typer(channel.app, name="channel")
 app.add_typer(graph.app, name="graph")
 
 

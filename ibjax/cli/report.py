@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +55,17 @@ def check_plot(path: Path, force: bool) -> None:
 def save_plot(
     solution: ibjax.Solution, joint: ibjax.Joint, title: str, path: Path, force: bool, **noise: Any
 ) -> None:
+    def draw(ax: Any) -> None:
+        ibjax.plot.curve(solution, joint, ax, **noise)
+        ax.set_title(printable(title), parse_math=False, fontsize="medium")
+
+    save_figure(draw, path, force)
+
+
+def save_figure(draw: Callable, path: Path, force: bool) -> None:
     from matplotlib.figure import Figure
 
-    from ibjax import plot
-
     figure = Figure(layout="constrained", dpi=150)
-    ax = plot.curve(solution, joint, figure.subplots(), **noise)
-    ax.set_title(printable(title), parse_math=False, fontsize="medium")
+    draw(figure.subplots())
     with atomically(path, force) as scratch:
         figure.savefig(scratch)

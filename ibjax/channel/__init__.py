@@ -1,0 +1,5 @@
+"""Channels, codes for them, and their error rates."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

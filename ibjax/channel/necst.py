@@ -1,0 +1,117 @@
+"""Joint source-channel coding, after Choi et al.'s NECST.
+
+An encoder turns a binary picture into bits, a binary symmetric channel flips some, and a decoder
+redraws the picture. Trained together, they share out the bits between detail and protection.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from ibjax.channel.channels import as_bits
+from ibjax.channel.code import as_blocks
+from ibjax.files import PathLike, load_model, save_model
+from ibjax.inputs import as_count
+from ibjax.training import Progress, train
+
+KIND = "joint code"
+WIDTH, BATCH, LEARNING_RATE = 384, 256, 3e-3
+MAX_PIXELS, MAX_BITS = 2**18, 2**16
+Layers = list[tuple[Any, Any]]
+
+
+@jax.jit
+def run(layers: Layers, x: Array) -> Array:
+    for matrix, bias in layers[:-1]:
+        x = jax.nn.relu(x @ matrix + bias[None])
+    return x @ layers[-1][0] + layers[-1][1][None]
+
+
+def flattened(pictures: Any) -> Any:
+    array = as_bits(pictures, "pictures")
+    if array.ndim < 2 or not array.size:
+        raise ValueError(f"pictures must be [pictures, pixels ...], but has shape {array.shape}")
+    return array.reshape(len(array), -1)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class JointCode:
+    encoder: Layers = dataclasses.field(repr=False)
+    decoder: Layers = dataclasses.field(repr=False)
+    shape: tuple[int, ...] = dataclasses.field(metadata={"static": True})  # of one picture
+    flip: float = dataclasses.field(metadata={"static": True})  # the chance it was trained for
+
+    @property
+    def bits(self) -> int:
+        return len(self.decoder[0][0])
+
+    def encode(self, pictures: Any) -> Array:
+        """[pictures, bits]"""
+        pixels = as_blocks(flattened(pictures), len(self.encoder[0][0]), "pictures")
+        return (run(self.encoder, pixels) > 0).astype(jnp.int32)
+
+    def decode(self, received: Any) -> Array:
+        """The chance that each pixel is 1."""
+        bits = as_blocks(as_bits(received, "received"), self.bits, "received")
+        logits = run(self.decoder, 2 * bits.reshape(-1, self.bits) - 1)
+        return jax.nn.sigmoid(logits).reshape(*bits.shape[:-1], *self.shape)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        save_model(path, KIND, dataclasses.asdict(jax.device_get(self)), overwrite)
+
+
+def load_joint_code(path: PathLike) -> JointCode:
+    return jax.device_put(load_model(path, {KIND: JointCode}))
+
+
+def loss(code: JointCode, _: None, batch: tuple) -> tuple[Array, None]:
+    """Nats a pixel. A bit passes on the gradient of its smooth form, as if it were not rounded."""
+    pixels, flips = batch
+    smooth = jnp.tanh(run(code.encoder, pixels))
+    sent = smooth + lax.stop_gradient(jnp.sign(smooth) - smooth)
+    logits = run(code.decoder, jnp.where(flips, -sent, sent))
+    return jnp.mean(jax.nn.softplus(logits) - pixels * logits), None
+
+
+def train_joint_code(
+    pictures: Any,
+    bits: int,
+    flip: float,
+    *,
+    steps: int = 3000,
+    seed: int = 0,
+    progress: Progress | None = None,
+    checkpoint: PathLike | None = None,
+) -> JointCode:
+    """A code of `bits` bits for pictures of 0 and 1, where each bit flips with chance `flip`."""
+    pixels, rng = flattened(pictures), np.random.default_rng(seed)
+    if as_count(bits, "bits") > MAX_BITS or pixels.shape[1] > MAX_PIXELS:
+        raise ValueError(f"the limits are {MAX_BITS:,} bits and {MAX_PIXELS:,} pixels a picture")
+    if not 0 <= flip < 0.5:
+        raise ValueError(f"flip must be at least 0 and under 0.5, but is {flip!r}")
+
+    def layers(*sizes: int) -> Layers:
+        return [
+            (rng.standard_normal((a, b), np.float32) / a**0.5, np.zeros(b, np.float32))
+            for a, b in itertools.pairwise(sizes)
+        ]
+
+    def batches() -> Iterator[tuple]:
+        while True:
+            yield pixels[rng.integers(len(pixels), size=BATCH)], rng.random((BATCH, bits)) < flip
+
+    encoder, decoder = (
+        layers(pixels.shape[1], WIDTH, bits),
+        layers(bits, WIDTH, WIDTH, pixels.shape[1]),
+    )
+    shares = (pixels.sum(0) + 0.5) / (len(pixels) + 1)
+    decoder[-1][1][:] = np.log(shares / (1 - shares))
+    code = JointCode(encoder, decoder, np.shape(pictures)[1:], float(flip))
+    return train(code, loss, None, batches(), steps, LEARNING_RATE, progress, checkpoint)
