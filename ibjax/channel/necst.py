@@ -72,11 +72,13 @@ def load_joint_code(path: PathLike) -> JointCode:
 
 
 def loss(code: JointCode, _: None, batch: tuple) -> tuple[Array, None]:
-    """Nats a pixel. A bit passes on the gradient of its smooth form, as if it were not rounded."""
+    """Nats a pixel. A bit has the gradient of its mean through the channel, were it not rounded."""
     pixels, flips = batch
-    smooth = jnp.tanh(run(code.encoder, pixels))
-    sent = smooth + lax.stop_gradient(jnp.sign(smooth) - smooth)
-    logits = run(code.decoder, jnp.where(flips, -sent, sent))
+    drive = run(code.encoder, pixels)
+    # At a fixed scale, or the encoder would saturate and stop learning.
+    mean = (1 - 2 * code.flip) * jnp.tanh(2 * drive * lax.rsqrt(jnp.mean(drive**2) + 1e-12))
+    received = jnp.where((drive > 0) ^ flips, 1, -1)
+    logits = run(code.decoder, mean + lax.stop_gradient(received - mean))
     return jnp.mean(jax.nn.softplus(logits) - pixels * logits), None
 
 

@@ -45,8 +45,8 @@ def shown(row: dict[str, Any]) -> dict[str, Any]:
     return {
         "code": row["code"],
         "SNR": f"{row['snr_db']:g}",
-        "feedback": "noiseless" if feedback is None else f"{feedback:g}",
-        "error_rate": f"{row['rate']:.2e}",
+        "feedback": "inf" if feedback is None else f"{feedback:g}",
+        "rate": f"{row['rate']:.1e}",
         "95%_interval": f"{row['low']:.1e}–{row['high']:.1e}",
         "errors": row["errors"],
         "bits": f"{row['bits']:.0e}",

@@ -20,7 +20,7 @@ def test_rates_are_printed_and_plotted(run):
     assert (code, len(rates)) == (0, 6)
     assert rates["learned", None] < rates["learned", 10] < rates["repetition", 10] / 5
     assert Path("rates.png").stat().st_size
-    assert "noiseless" in run(*arguments)[1]
+    assert "95% interval" in run(*arguments)[1]
 
 
 @pytest.mark.parametrize(
