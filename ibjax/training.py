@@ -12,6 +12,7 @@ import numpy as np
 import optax
 
 from ibjax.files import PathLike, check_writable, fingerprint, load_model, save_model
+from ibjax.inputs import as_count
 
 Progress = Callable[[int, int, float], None]
 SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -67,8 +68,7 @@ def train(
     `memory` is carried from batch to batch. `progress` is told the step, the steps and the loss.
     The run is saved in `checkpoint` twice a minute, and goes on from there if the file exists.
     """
-    if not isinstance(steps, int | np.integer) or steps < 1:
-        raise ValueError(f"steps must be a positive integer, but is {steps!r}")
+    steps = as_count(steps, "steps")
     schedule = optax.warmup_cosine_decay_schedule(0.0, learning_rate, steps // 20 + 1, steps + 2)
     descent = optax.chain(optax.clip_by_global_norm(1), optimiser(schedule))
 

@@ -20,7 +20,7 @@ from ibjax.bottleneck.plan import Plan
 from ibjax.bottleneck.problem import Problem, masses, measure, tradeoff_at
 from ibjax.bottleneck.search import Finds
 from ibjax.bottleneck.update import accelerate
-from ibjax.info.measures import LN2, TINY
+from ibjax.info.units import LN2, TINY
 
 # Steps: to cool with spare clusters, to merge those away, to cool again, and to settle.
 COOL, MERGE, RECOOL, SETTLE = 30, 6, 36, 8

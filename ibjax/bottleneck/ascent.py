@@ -16,6 +16,7 @@ from ibjax.bottleneck import inputs
 from ibjax.bottleneck.gradients import with_derivatives
 from ibjax.bottleneck.paper import f, rate_and_relevance
 from ibjax.bottleneck.solution import Solution, void_unless
+from ibjax.inputs import as_count
 
 STARTS = 16
 STEPS = 1500
@@ -132,7 +133,5 @@ def crosscheck(
     """
     p_xyz, _ = inputs.as_joint(joint)
     encoder, lam = inputs.as_encoders_at(encoder, lam, p_xyz)
-    clusters = max(
-        encoder.shape[-1], 1 if clusters is None else inputs.as_count(clusters, "clusters")
-    )
+    clusters = max(encoder.shape[-1], 1 if clusters is None else as_count(clusters, "clusters"))
     return judge(p_xyz, fresh_logits(p_xyz, clusters, seed), encoder, lam)

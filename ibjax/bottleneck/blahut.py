@@ -10,7 +10,8 @@ from jax import Array
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.loop import iterate
 from ibjax.bottleneck.problem import matmul, resolution
-from ibjax.info.measures import TINY, entropy
+from ibjax.info.measures import entropy
+from ibjax.info.units import TINY
 
 MAX_STEPS = 1_000_000
 

@@ -10,8 +10,10 @@ from jax import Array
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.solution import Solution
 from ibjax.bottleneck.solver import sweep
-from ibjax.info.measures import TINY, conditional_entropy
+from ibjax.info.measures import conditional_entropy
 from ibjax.info.sparse import is_sparse, margin
+from ibjax.info.units import TINY
+from ibjax.inputs import as_count
 
 POINTS = 24
 
@@ -42,8 +44,7 @@ def lam_grid(joint: Any, clusters: int | None = None, points: int = POINTS) -> n
 
     Where the curve lies in λ depends on the table, so a first sweep scouts it.
     """
-    if inputs.as_count(points, "points") < 4:
-        raise ValueError(f"points must be at least 4, but is {points}")
+    points = as_count(points, "points", 4)
     inputs.require_concrete(joint)
 
     def lams_at(log_excess: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from ibjax.bottleneck.paper import f
 from ibjax.bottleneck.problem import Problem, Tradeoff, make_problem, masses, matmul, tradeoff_at
 from ibjax.bottleneck.proof import prove_ceiling
 from ibjax.bottleneck.update import accelerate, scores
-from ibjax.info.measures import LN2, TINY
+from ibjax.info.units import LN2, TINY
 
 MAX_STARTS = 512
 MAX_STEPS = 300

@@ -24,7 +24,7 @@ from ibjax.bottleneck.problem import (
     value,
 )
 from ibjax.bottleneck.solution import Solution
-from ibjax.info.measures import TINY
+from ibjax.info.units import TINY
 
 MAX_ITERATIONS = 5000
 

@@ -4,7 +4,6 @@ Concrete input is checked here, on the host. Traced input cannot be: `is_valid` 
 """
 
 import contextlib
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,8 +13,12 @@ import numpy as np
 import psutil
 from jax import Array, lax
 
-from ibjax.info.joint import Labels, unlabel
+from ibjax.info.joint import Joint, Labels, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
+from ibjax.inputs import as_count
+
+# Here, so that counting and estimating need no JAX.
+jax.tree_util.register_dataclass(Joint, ["counts"], ["labels"])
 
 # Half, to leave room for the user's own data and for everything else on the machine.
 MEMORY_BYTES = psutil.virtual_memory().total // 2
@@ -137,12 +140,6 @@ def as_encoders_at(encoder: Any, lam: Any, joint: Any) -> tuple[Array, Array]:
         ) from None
     xp = jnp if is_traced((encoder, lam)) else np
     return xp.broadcast_to(encoder, batch + encoder.shape[-2:]), xp.broadcast_to(lam, batch)
-
-
-def as_count(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a positive integer (static under jit), but is {value!r}")
-    return operator.index(value)
 
 
 def as_clusters(clusters: Any, joint: Any) -> int:

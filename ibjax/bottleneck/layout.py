@@ -18,8 +18,8 @@ from ibjax.bottleneck.problem import (
     matmul,
     measure,
 )
-from ibjax.info.measures import TINY
 from ibjax.info.sparse import from_cells, is_mostly_empty, is_sparse, renumber, to_sparse
+from ibjax.info.units import TINY
 
 
 def contexts_of(p_xyz: Any) -> list[Context]:

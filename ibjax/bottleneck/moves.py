@@ -21,7 +21,7 @@ from ibjax.bottleneck.problem import (
     widen,
 )
 from ibjax.bottleneck.update import accelerate, final_tolerance
-from ibjax.info.measures import TINY
+from ibjax.info.units import TINY
 
 # The rows of `stages_for` that each kind of visit runs.
 QUICK, THOROUGH = (0, 3), (3, 5)

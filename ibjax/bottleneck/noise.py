@@ -11,6 +11,7 @@ from ibjax.bottleneck.frontier import as_targets
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.joint import unlabel
 from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse, with_z
+from ibjax.inputs import as_count
 
 MAX_SHUFFLED_SINGLY = 10**8
 
@@ -55,8 +56,7 @@ def held_out_relevance(
     in turn. The result is below zero where U does harm.
     """
     counts = as_counts(joint)
-    if inputs.as_count(folds, "folds") < 2:
-        raise ValueError("folds must be at least 2")
+    folds = as_count(folds, "folds", 2)
     rng, rest, saved = np.random.default_rng(seed), counts.data, np.zeros(np.shape(lams))
     for remaining in range(folds, 0, -1):
         test = rng.binomial(rest, 1 / remaining)
@@ -99,7 +99,7 @@ def noise_floor(
     if (samples := counts.data.sum()) >= 10**9:
         raise ValueError(f"joint holds {samples:,} samples, over the limit of 10⁹ to shuffle")
     lams, floors = None, []
-    for _ in range(inputs.as_count(shuffles, "shuffles")):
+    for _ in range(as_count(shuffles, "shuffles")):
         table = shuffle_y_within_z(counts, rng)
         lams = lam_grid(table, clusters) if lams is None else lams
         chance = sweep(table, lams, clusters)

@@ -8,7 +8,6 @@ checking; `solve` reaches the same fixed points by faster means.
 import functools
 from typing import Any, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -17,8 +16,9 @@ from jax.scipy.special import xlogy
 from ibjax.bottleneck.inputs import as_encoder, as_encoders_at, as_joint, as_single_lam, is_traced
 from ibjax.bottleneck.layout import points_on_sparse
 from ibjax.bottleneck.problem import value
-from ibjax.info.measures import LN2, TINY, conditional_entropy, entropy
+from ibjax.info.measures import conditional_entropy, entropy
 from ibjax.info.sparse import is_sparse
+from ibjax.info.units import LN2, TINY
 
 einsum = functools.partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
@@ -38,7 +38,6 @@ def normalise(p: Array, axis: int | tuple[int, ...]) -> Array:
 @jax.jit
 def rate_and_relevance(p_xyz: Array, encoder: Array) -> tuple[Array, Array]:
     """I(X;U|Z) and I(Y;U|Z) of one encoder, from checked arrays."""
-    chex.assert_shape(encoder, (len(p_xyz), None))
     p_uyz = einsum("xu,xyz->uyz", encoder, p_xyz)
     u_given_z = conditional_entropy(p_uyz.sum(1), 0)
     u_given_x = einsum("x,x->", entropy(encoder, 1), p_xyz.sum((1, 2)))
@@ -105,8 +104,9 @@ def surrogate(joint: Any, encoder: Any, q: Posteriors, lam: Any) -> Array:
     p_xyz, _ = as_joint(joint)
     encoder, lam = as_encoder(encoder, p_xyz), as_single_lam(lam, p_xyz.dtype)
     p_xz = jnp.sum(p_xyz, 1)
-    chex.assert_shape(q.x_given_zu, (*p_xz.shape, encoder.shape[1]))
-    chex.assert_shape(q.u_given_yz, (encoder.shape[1], *p_xyz.shape[1:]))
+    shapes = (encoder.shape[1], *p_xyz.shape[1:]), (*p_xz.shape, encoder.shape[1])
+    if (q.u_given_yz.shape, q.x_given_zu.shape) != shapes:
+        raise ValueError(f"q must hold posteriors of shapes {shapes} for this joint and encoder")
     log_ratio = jnp.log(q.x_given_zu + TINY) - jnp.log(normalise(p_xz, 0) + TINY)[:, :, None]
     first = einsum("xu,xz,xzu->", encoder, p_xz, log_ratio)
     second = einsum("xu,xz,xu->", encoder, p_xz, jnp.log(encoder + TINY))

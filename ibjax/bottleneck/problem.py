@@ -19,7 +19,7 @@ import numpy as np
 from jax import Array, lax
 
 from ibjax.bottleneck.segments import Segments, times
-from ibjax.info.measures import LN2, TINY
+from ibjax.info.units import LN2, TINY
 
 # A cluster with less mass than this is out of use.
 DEAD = 1e-12

@@ -14,6 +14,7 @@ from ibjax.bottleneck.optimise import optimise
 from ibjax.bottleneck.plan import floats_needed, in_chunks_that_fit, plan_for
 from ibjax.bottleneck.solution import Solution, void_unless
 from ibjax.info.sparse import is_sparse
+from ibjax.inputs import as_count
 
 MAX_STEPS = 20_000
 
@@ -94,7 +95,7 @@ def solve_checked(
     if start is not None:
         start = inputs.as_start(start, clusters, p_xyz)
     clusters = inputs.as_clusters(clusters, p_xyz) if start is None else start.shape[1]
-    max_steps = inputs.as_count(max_steps, "max_steps")
+    max_steps = as_count(max_steps, "max_steps")
     if inputs.is_traced(alpha) or not 0 <= inputs.as_numbers(alpha, "alpha") <= 1:
         raise ValueError(f"alpha must be a number in [0, 1] (static under jit), but is {alpha!r}")
 

@@ -14,7 +14,7 @@ from ibjax.bottleneck.gap import attraction, row_profiles
 from ibjax.bottleneck.loop import iterate
 from ibjax.bottleneck.problem import Problem, make_problem, matmul, tradeoff_at
 from ibjax.bottleneck.solver import sweep
-from ibjax.info.measures import TINY
+from ibjax.info.units import TINY
 
 WIDTH = 1e-3
 MAX_SWEEPS = 30

@@ -24,7 +24,7 @@ from ibjax.bottleneck.problem import (
     tradeoff_at,
 )
 from ibjax.bottleneck.segments import Segments
-from ibjax.info.measures import TINY
+from ibjax.info.units import TINY
 
 # About this many scores at a time stay in a CPU's cache.
 BLOCK = 2**20

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ibjax.info.columns import quantile_edges
+
 COMMA_NUMBER = r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?"
 MISSING = {"", "-", "?", "na", "n/a", "nan", "none", "null"}
 THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
@@ -77,7 +79,7 @@ def categorise(column: pd.Series, bins: int | None) -> pd.Series:
                 f"cannot bin column {column.name!r}: {unread.iloc[0]!r} is not plainly a number; "
                 "write numbers like 1234.5, without units or thousands separators"
             )
-        edges = np.nanquantile(numbers.to_numpy()[codes], np.arange(1, bins) / bins)
+        edges = quantile_edges(numbers.take(codes).dropna(), bins)
         members = numbers.dropna().groupby(np.searchsorted(edges, numbers.dropna()))
         low, high = (members.transform(end).map("{:.15g}".format) for end in ("min", "max"))
         labels.update(low.where(low == high, low + " to " + high))

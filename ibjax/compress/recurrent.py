@@ -5,9 +5,8 @@ be slow to learn to remember. It is trained in floating point, and then rounded 
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,7 +24,7 @@ BATCH, SPAN = 64, 16
 LOG_RANGE = 2048
 
 
-class Network(eqx.Module):
+class Network(NamedTuple):
     vectors: Array  # [symbols, size]
     from_window: Array  # [WINDOW · size, WIDTH]
     from_state: Array

@@ -11,8 +11,9 @@ from ibjax.graph.network import Network, family_counts
 from ibjax.graph.ordering import search_orders
 from ibjax.info.columns import Column, is_identifier, learn_table
 from ibjax.info.estimators import estimator
-from ibjax.info.measures import LN2
 from ibjax.info.tally import Tally
+from ibjax.info.units import LN2
+from ibjax.inputs import as_count
 
 BINS = 8
 # In one column's table of probabilities.
@@ -103,9 +104,8 @@ def hill_climb(
     Each of `restarts` shakes the best order so far, and climbs again. By default there are more
     where they are cheap: 60 ÷ the columns, and at least one.
     """
-    for name, value in ("max_parents", max_parents), ("restarts", restarts or 0):
-        if not isinstance(value, int | np.integer) or value < 0:
-            raise ValueError(f"{name} must be an integer of 0 or more, but is {value!r}")
+    as_count(max_parents, "max_parents", 0)
+    as_count(restarts or 0, "restarts", 0)
     return learn(frame, bins, lambda t: search_orders(t, max_parents, MAX_CELLS, restarts, seed))
 
 

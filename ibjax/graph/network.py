@@ -15,6 +15,7 @@ from ibjax.graph import export
 from ibjax.graph.inference import Recipe, infer, plan_elimination
 from ibjax.graph.noise import likelihoods
 from ibjax.info.columns import MISSING, Column, as_frame, codes_of, is_identifier
+from ibjax.inputs import as_count
 
 # Inference takes as many rows at a time as keep about this many numbers.
 WORKSPACE = 2**23
@@ -96,8 +97,7 @@ class Network:
 
     def sample(self, rows: int = 1, seed: Any = 0) -> pd.DataFrame:
         """New rows. A binned column gives its bins' medians."""
-        if not isinstance(rows, int | np.integer) or rows < 0:
-            raise ValueError(f"rows must be an integer of 0 or more, but is {rows!r}")
+        rows = as_count(rows, "rows", 0)
         rng, codes = np.random.default_rng(seed), np.zeros((len(self.columns), rows), np.int32)
         for i in graphlib.TopologicalSorter(dict(enumerate(self.parents))).static_order():
             table, given = self.tables[i], codes[list(self.parents[i])]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ibjax.inputs import as_count
+
 MISSING = -1
 # In a model of a whole table, a column of more whole numbers than this is a quantity.
 MOST_INTEGERS = 64
@@ -81,8 +83,7 @@ def learn_table(table: Any, bins: int) -> tuple[list[Column], np.ndarray]:
         raise ValueError(
             f"the table is empty: it has {len(frame)} rows and {frame.shape[1]} columns"
         )
-    if not isinstance(bins, int | np.integer) or bins < 2:
-        raise ValueError(f"bins must be an integer of at least 2, but is {bins!r}")
+    bins = as_count(bins, "bins", 2)
     columns, codes = [], np.empty(frame.shape[::-1], np.int32)
     for i, (_, values) in enumerate(frame.items()):
         column, codes[i] = learn_column(values, bins, MOST_INTEGERS)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ibjax.info.joint import Joint, Labels, encode, tabulate
+from ibjax.inputs import as_count
 
 
 def count(x: Any, y: Any = None, z: Any = None, *, weights: Any = None) -> Joint:
@@ -43,8 +44,7 @@ def windows(
     after = before if target is None else as_series(target, "target")
     if len(before) != len(after):
         raise ValueError(f"series has {len(before)} values, but target has {len(after)}")
-    if not all(isinstance(size, int | np.integer) and size > 0 for size in (past, future)):
-        raise ValueError(f"past and future must be positive integers, not {past!r} and {future!r}")
+    past, future = as_count(past, "past"), as_count(future, "future")
     if past + future > len(before):
         raise ValueError(
             f"the window (past {past} + future {future}) is longer than the series, "

@@ -8,8 +8,8 @@ import numpy as np
 
 from ibjax.info.estimators import entropies, estimator, plugin
 from ibjax.info.joint import Joint, unlabel
-from ibjax.info.measures import LN2
 from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse
+from ibjax.info.units import LN2
 
 
 def as_cells(counts: Any, method: str = "plugin", name: str = "counts") -> Any:

@@ -11,7 +11,7 @@ from importlib import resources
 
 import numpy as np
 
-from ibjax.info.measures import LN2
+from ibjax.info.units import LN2
 
 
 def total(values: np.ndarray, sample: np.ndarray) -> np.ndarray:

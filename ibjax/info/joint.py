@@ -6,7 +6,6 @@ import sys
 from collections.abc import Hashable
 from typing import Any
 
-import jax
 import numpy as np
 
 from ibjax.info.sparse import MAX_DENSE_CELLS, from_cells, is_mostly_empty, to_dense
@@ -17,7 +16,6 @@ Labels = tuple[Hashable, ...]
 ALWAYS_DENSE = 2**22
 
 
-@jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Joint:
     """Counts over [X, Y] or [X, Y, Z], and one tuple of labels for each axis.
@@ -26,7 +24,7 @@ class Joint:
     """
 
     counts: Any
-    labels: tuple[Labels, ...] = dataclasses.field(metadata={"static": True})
+    labels: tuple[Labels, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,7 +47,7 @@ def encode(samples: Any) -> tuple[np.ndarray, Labels]:
         rows = combined.size().index
         names = (tuple(known[i] for known, i in zip(labels, row, strict=True)) for row in rows)
         return combined.ngroup().to_numpy(), tuple(names)
-    if isinstance(samples, np.ndarray | jax.Array):
+    if hasattr(samples, "__array_namespace__"):
         samples = pd.Series(np.asarray(samples))
     elif not isinstance(samples, pd.Series | pd.Index | pd.Categorical):
         samples = pd.Series(list(samples), dtype=object)

@@ -1,14 +1,9 @@
 """Entropies of known distributions, in bits."""
 
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
-LN2 = math.log(2)
-
-# Added under every logarithm: keeps values and gradients finite at zero, and is a normal float32.
-TINY = 1e-30
+from ibjax.info.units import LN2, TINY
 
 
 def entropy(p: Array, axis: int | None = None) -> Array:

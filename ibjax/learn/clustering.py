@@ -8,9 +8,9 @@ from scipy.special import entr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.preprocessing import normalize
 
-from ibjax.bottleneck.inputs import as_count
 from ibjax.bottleneck.solver import solve
-from ibjax.info.measures import LN2
+from ibjax.info.units import LN2
+from ibjax.inputs import as_count
 from ibjax.learn.base import CountEstimator, one_hot, padded
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
-from ibjax.bottleneck.inputs import as_count, as_single_lam
+from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.columns import Column, codes_of, learn_column
 from ibjax.info.sparse import from_cells, is_sparse, to_dense
+from ibjax.inputs import as_count
 from ibjax.learn.base import Classifier, Estimator, classes_of, padded
 from ibjax.learn.decoders import Levels, decoder_from, descend, from_columns
 
@@ -144,8 +145,7 @@ class MultiTaskClassifier(Classifier, Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         lams = LAMS if self.lam is None else as_single_lam(self.lam, float)[None]
         clusters, seed = as_count(self.clusters, "clusters"), self._seed()
-        if as_count(self.cv, "cv") < 2:
-            raise ValueError("cv must be at least 2")
+        as_count(self.cv, "cv", 2)
         frame, task = self._split(X, fitting=True)
         classes, labels = classes_of(
             check_X_y(np.zeros((len(frame), 1)), y, ensure_min_samples=2)[1]

@@ -8,7 +8,8 @@ from jax.scipy.special import xlogy
 
 from ibjax.bottleneck.inputs import as_encoder, as_joint, as_masses, is_traced
 from ibjax.bottleneck.paper import einsum
-from ibjax.info.measures import LN2, conditional_entropy
+from ibjax.info.measures import conditional_entropy
+from ibjax.info.units import LN2
 
 
 def risk(joint: Any, encoder: Any, decoder: Any) -> Array:

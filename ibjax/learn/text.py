@@ -9,8 +9,9 @@ from scipy.special import log_softmax, softmax
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from ibjax.bottleneck.inputs import as_count, as_single_lam
-from ibjax.info.measures import TINY
+from ibjax.bottleneck.inputs import as_single_lam
+from ibjax.info.units import TINY
+from ibjax.inputs import as_count
 from ibjax.learn.base import Classifier, classes_of, one_hot
 from ibjax.learn.words import WordTransformer, cluster_words, cluster_words_across_topics
 

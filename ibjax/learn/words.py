@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from ibjax.bottleneck.inputs import as_count, as_single_lam
+from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.bottleneck.layout import choose_rows
 from ibjax.bottleneck.problem import DEAD
 from ibjax.bottleneck.relatives import chechik_tishby
 from ibjax.bottleneck.solver import solve
-from ibjax.info.measures import TINY
+from ibjax.info.units import TINY
+from ibjax.inputs import as_count
 from ibjax.learn.base import CountEstimator, classes_of, one_hot
 
 # Fills a table out to a size that is already compiled. Not zero, which would make it sparse.

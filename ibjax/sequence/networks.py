@@ -4,15 +4,15 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from ibjax.files import PathLike
+from ibjax.inputs import as_count
 from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import learn_tokens, size_of, to_numbers, to_text
 from ibjax.training import Progress, in_streams, train
@@ -26,7 +26,7 @@ RIVALS = 1024
 CHUNK = 512
 
 
-class LSTM(eqx.Module):
+class LSTM(NamedTuple):
     vectors: Array  # [tokens, width]
     bias: Array  # [tokens]
     from_input: Array  # [width, 4·width]
@@ -136,9 +136,7 @@ def recurrent(
     `progress(step, steps, loss)` is called after each step. A run is saved in `checkpoint`
     as it goes, and resumes from there.
     """
-    for name, value in ("width", width), ("epochs", epochs):
-        if not isinstance(value, int | np.integer) or value < 1:
-            raise ValueError(f"{name} must be a positive integer, but is {value!r}")
+    width, epochs = as_count(width, "width"), as_count(epochs, "epochs")
     (tokens, numbers), rng = learn_tokens(text, unit), np.random.default_rng(seed)
     shares = (np.bincount(numbers, minlength=size_of(tokens)) + 0.5) / len(numbers)
     streams = in_streams(numbers, int(np.clip(len(numbers) // (4 * SPAN), 1, STREAMS)))

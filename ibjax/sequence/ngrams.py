@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ibjax.inputs import as_count
 from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import Vocabulary, learn_tokens, size_of
 
@@ -90,8 +91,7 @@ def ngram(text: str | bytes, order: int = 5, *, unit: str = "word") -> LanguageM
     >>> ngram("the cat sat\\nthe cat ran\\nthe dog sat").suggest("the", 1)[0][0]
     'cat'
     """
-    if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_ORDER:
-        raise ValueError(f"order must be an integer from 1 to {MAX_ORDER}, but is {order!r}")
+    order = as_count(order, "order", most=MAX_ORDER)
     tokens, numbers = learn_tokens(text, unit)
     contexts, all_keys, all_counts = np.zeros(len(numbers), np.int64), [], []
     shorter = None

@@ -118,6 +118,6 @@ def test_import_is_light_and_changes_no_setting():
     program = (
         "import sys, jax; before = dict(jax.config.values); import ibjax; "
         "assert all(jax.config.values[k] == v for k, v in before.items()); "
-        "assert not {'pandas', 'sklearn', 'matplotlib'} & set(sys.modules)"
+        "assert not {'pandas', 'sklearn', 'matplotlib', 'optax'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -15,6 +15,7 @@ from ibjax.compress.pictures.container import MAX_LAYERS, STEP_UNIT, Header, pac
 from ibjax.compress.pictures.network import REFINEMENT
 from ibjax.compress.pictures.reading import read_picture
 from ibjax.compress.pictures.weights import GivenWeights, chosen, named
+from ibjax.inputs import as_count
 
 
 def compress_picture(
@@ -31,8 +32,7 @@ def compress_picture(
     """
     if not isinstance(bpp, numbers.Real) or not 0 < float(bpp) < math.inf:
         raise ValueError(f"bpp must be a positive number of bits a pixel, but is {bpp!r}")
-    if not isinstance(layers, int | np.integer) or not 1 <= layers <= MAX_LAYERS:
-        raise ValueError(f"layers must be from 1 to {MAX_LAYERS}, but is {layers!r}")
+    layers = as_count(layers, "layers", most=MAX_LAYERS)
     (pixels, profile), model = read_picture(picture), chosen(weights, layers > 1)
     (height, width), grey = pixels.shape[:2], pixels.ndim == 2
     colours = np.broadcast_to(np.atleast_3d(pixels), (height, width, 3))
