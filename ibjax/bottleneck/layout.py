@@ -22,14 +22,22 @@ from ibjax.info.sparse import from_cells, is_mostly_empty, is_sparse, renumber, 
 from ibjax.info.units import TINY
 
 
+def aligned(contexts: list[Context]) -> list[Context]:
+    """With empty columns, where a few fill the last vector register: products are then faster."""
+    first, missing = contexts[0].joint, -sum(c.joint.shape[1] for c in contexts) % 8
+    if not 0 < missing <= 3:
+        return contexts
+    return [*contexts, Context(np.zeros((len(first), missing), first.dtype), 0, 0)]
+
+
 def contexts_of(p_xyz: Any) -> list[Context]:
     """The contexts (Y,Z) and Z, sparse if the table is mostly empty however it came."""
     if is_traced(p_xyz):
-        return dense_contexts(p_xyz)
+        return aligned(dense_contexts(p_xyz))
     if not is_mostly_empty(
         p_xyz.shape, p_xyz.nnz if is_sparse(p_xyz) else int(np.count_nonzero(p_xyz))
     ):
-        return dense_contexts(p_xyz.toarray() if is_sparse(p_xyz) else np.asarray(p_xyz))
+        return aligned(dense_contexts(p_xyz.toarray() if is_sparse(p_xyz) else np.asarray(p_xyz)))
     cells, (rows, labels, tasks) = to_sparse(p_xyz), p_xyz.shape
     x, y, z = cells.coords
 

@@ -67,6 +67,8 @@ def plan_for(size: Size, clusters: int, lams: int, alpha: float = 1, cold: bool 
     survey = passes * max(math.ceil(lams / stride), 6)
     # With fewer clusters the optima differ more; with many rows they differ less.
     per_lam = EFFORT / math.sqrt(max(clusters, 4) * max(sample / 2000, 1))
+    # With at most two rows a cluster, there are few of them to find.
+    per_lam *= 0.7 if rows <= 2 * clusters and alpha == 1 and not cold else 1
     return Plan(
         rows=rows,
         clusters=clusters,

@@ -3,6 +3,7 @@
 Both are two matrix products and a softmax, and both stand on `scores`.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -40,12 +41,26 @@ def scores(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     return score
 
 
+def column_max(score: Array) -> Array:
+    """jaxlib 0.10's own `max` is ten times slower here, and any reduction of over 32 rows four."""
+
+    def larger(a: Array, b: Array) -> Array:
+        return lax.select(a > b, a, b)
+
+    parts = -(-len(score) // 32)
+    if 1 < parts <= 16:
+        size = -(-len(score) // parts)
+        starts = [min(part * size, len(score) - size) for part in range(parts)]
+        score = functools.reduce(larger, (score[first : first + size] for first in starts))
+    return lax.reduce(score, score.dtype.type(-jnp.inf), larger, (0,))
+
+
 def best_encoder(problem: Problem, table: Array, tradeoff: Tradeoff) -> Array:
     """The undamped update: a softmax of the scores at temperature 1−λ, an argmax at λ = 1."""
     score = scores(problem, table, tradeoff)
-    # Not `max` and `sum`: over the columns of a wide array, jaxlib 0.10's are ten times slower.
-    best = lax.reduce(score, score.dtype.type(-jnp.inf), lambda a, b: lax.select(a > b, a, b), (0,))
+    best = column_max(score)
     odds = jnp.exp(jnp.minimum(score - best[None] + tradeoff.slack, 0) * tradeoff.coldness)
+    # A product, since `sum` is as slow as `max`.
     return odds * (1 / matmul(jnp.ones((1, len(odds)), odds.dtype), odds))
 
 
