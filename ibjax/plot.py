@@ -1,5 +1,7 @@
 """Plots. Each draws on the `ax` that it is given, or on a new one, and returns it."""
 
+from __future__ import annotations
+
 import collections
 import graphlib
 from collections.abc import Mapping, Sequence
@@ -10,11 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ibjax.bottleneck import paper
-from ibjax.bottleneck.curve import limits
-from ibjax.bottleneck.solution import Solution, distinct
-from ibjax.bottleneck.solver import solve
-from ibjax.bottleneck.transitions import Transitions
+import ibjax  # Its names load on first use: a graph is drawn without JAX.
 
 MAX_LABELS = 60
 
@@ -28,7 +26,7 @@ def _axes(ax: Axes | None) -> Axes:
 
 
 def curve(
-    solution: Solution,
+    solution: ibjax.Solution,
     joint: Any = None,
     ax: Axes | None = None,
     *,
@@ -48,7 +46,7 @@ def curve(
     if floor is not None:
         ax.fill_between(rate, np.asarray(floor)[order], color="0.85", label="by chance alone")
     if joint is not None:
-        most_rate, most_relevance = map(float, limits(joint))
+        most_rate, most_relevance = map(float, ibjax.limits(joint))
         ax.axhline(most_relevance, color="0.4", linestyle="--", label="all relevance, I(X;Y|Z)")
         ax.axvline(most_rate, color="0.4", linestyle="-.", label="all of X, H(X|Z)")
         diagonal = [0, most_relevance]
@@ -58,10 +56,12 @@ def curve(
     return ax
 
 
-def encoder(solution: Solution, ax: Axes | None = None) -> Axes:
+def encoder(solution: ibjax.Solution, ax: Axes | None = None) -> Axes:
     """One λ's P(u|x) over the clusters in use, with the values of X gathered by cluster."""
     if np.ndim(solution.lam):
         raise ValueError("an encoder is drawn for a single λ: pick one with solution[i]")
+    from ibjax.bottleneck.solution import distinct
+
     ax, p = _axes(ax), distinct(solution.encoder)
     order = np.lexsort((-p.max(1), p.argmax(1)))
     image = ax.imshow(p[order], aspect="auto", cmap="Blues", vmin=0, vmax=1, interpolation="none")
@@ -78,16 +78,16 @@ def convergence(joint: Any, lam: Any, start: Any, ax: Axes | None = None, steps:
     """How far f is below the optimum after each step of the paper's iteration from `start`."""
     ax, path = _axes(ax), [start]
     for _ in range(steps):
-        path.append(paper.step(joint, path[-1], lam))
-    values = np.asarray(paper.objective(joint, np.array(path), lam))
-    best = max(float(solve(joint, lam, np.shape(start)[1]).objective), values.max())
+        path.append(ibjax.paper.step(joint, path[-1], lam))
+    values = np.asarray(ibjax.objective(joint, np.array(path), lam))
+    best = max(float(ibjax.solve(joint, lam, np.shape(start)[1]).objective), values.max())
     ax.semilogy((best - values).clip(np.finfo(values.dtype).eps), label=f"λ = {float(lam):.4g}")
     ax.set(xlabel="step", ylabel="best f − f, bits")
     ax.legend()
     return ax
 
 
-def transitions(found: Transitions, ax: Axes | None = None) -> Axes:
+def transitions(found: ibjax.Transitions, ax: Axes | None = None) -> Axes:
     """The number of clusters in use against λ."""
     ax = _axes(ax)
     ax.stairs([1, *found.clusters], [0.5, *(found.below + found.above) / 2, 1], baseline=None)

@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from ibjax.files import PathLike, check_writable, fingerprint, load_model, save_model
+from ibjax.files import PathLike, check_writable
 from ibjax.inputs import as_count
+from ibjax.saving import fingerprint, load_model, save_model
 
 Progress = Callable[[int, int, float], None]
 SECONDS_BETWEEN_CHECKPOINTS = 30

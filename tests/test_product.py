@@ -47,7 +47,7 @@ def test_the_benchmark_has_every_public_function():
 
 def test_help_and_tables_do_not_wait_for_jax():
     program = (
-        "import sys; sys.argv = ['ibjax']; import ibjax.cli; assert 'pandas' not in sys.modules; "
+        "import sys; sys.argv = ['ibjax']; import ibjax.cli; assert 'numpy' not in sys.modules; "
         "import ibjax.graph; ibjax.info.pairwise_information; ibjax.compress.compress_picture; "
         "ibjax.sequence.load; assert 'jax' not in sys.modules"
     )

@@ -163,7 +163,12 @@ def learners(rng, large):
         "learn.RowClusters": (
             learn.RowClusters(8).fit,
             words,
-            Peer("sib", lambda: outside("sib").SIB(8, n_jobs=2).fit(words)),
+            Peer(
+                "sib",
+                lambda: (
+                    outside("sib").SIB(8, n_jobs=2).fit(outside("scipy.sparse").csr_matrix(words))
+                ),
+            ),
         ),
     }
 

@@ -1,6 +1,7 @@
 """The classical Blahut-Arimoto algorithms. Both problems are convex, and stop on proven bounds."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -8,12 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from ibjax.bottleneck import inputs
-from ibjax.bottleneck.loop import iterate
+from ibjax.bottleneck.loop import Run, iterate
 from ibjax.bottleneck.problem import matmul, resolution
 from ibjax.info.measures import entropy
 from ibjax.info.units import TINY
 
 MAX_STEPS = 1_000_000
+LOG_RANGE = 60
 
 
 class Capacity(NamedTuple):
@@ -41,6 +43,31 @@ def tolerance_for(dtype: Any) -> float:
     return max(2 * resolution(dtype), 1e-10)
 
 
+def grow(judge: Callable[[Array], tuple[Array, Array]], like: Array) -> Run[Array]:
+    """From a uniform p, repeat p ← p·2^gains until the bounds meet, where `gains, gap = judge(p)`.
+
+    Plain steps close the gap as 1/steps. So the gains build up a velocity, while they agree
+    with it. The bounds hold for any p, however it was reached.
+    """
+
+    def step(state: tuple) -> tuple[tuple, Array]:
+        _, logs, velocity, streak = state
+        p = jnp.exp2(logs) / jnp.exp2(logs).sum()
+        gains, gap = judge(p)
+        gains -= matmul(p, gains)
+        streak = jnp.where(matmul(p, gains * velocity) >= 0, streak + 1, 0)
+        momentum = streak / (streak + 3)
+        velocity = momentum * velocity + gains
+        logs += gains + momentum * velocity
+        # A weight that has sunk must be able to come back.
+        logs = (logs - logs.max()).clip(-LOG_RANGE)
+        return (p, logs, jnp.where(logs > -LOG_RANGE, velocity, 0), streak), gap
+
+    zeros = jnp.zeros_like(like)
+    run = iterate(step, (zeros, zeros, zeros, zeros[0]), tolerance_for(like.dtype), MAX_STEPS)
+    return Run(run.state[0], run.steps, run.error)
+
+
 def capacity(channel: Any) -> Capacity:
     """The capacity, in bits a use, of the channel p(y|x), [X, Y].
 
@@ -61,12 +88,11 @@ def find_capacity(channel: Array) -> Capacity:
     def divergences(source: Array) -> Array:
         return -matmul(channel, jnp.log2(matmul(source, channel) + TINY)) - noise
 
-    def step(source: Array) -> tuple[Array, Array]:
+    def judge(source: Array) -> tuple[Array, Array]:
         divergence = divergences(source)
-        grown = source * jnp.exp2(divergence - divergence.max())
-        return grown / grown.sum(), divergence.max() - matmul(source, divergence)
+        return divergence, divergence.max() - matmul(source, divergence)
 
-    run = iterate(step, jnp.full_like(noise, 1 / len(noise)), tolerance, MAX_STEPS)
+    run = grow(judge, noise)
     divergence = divergences(run.state)
     bounds = matmul(run.state, divergence), divergence.max()
     return Capacity(*bounds, run.state, run.error <= tolerance, run.steps)
@@ -101,15 +127,15 @@ def find_rate_distortion(p_x: Array, cost: Array, slope: Array) -> tuple[Array, 
     affinity = jnp.exp2(-slope * (cost - cost.min(1, keepdims=True)))
     tolerance = tolerance_for(p_x.dtype)
 
-    def step(output: Array) -> tuple[Array, Array]:
+    def judge(output: Array) -> tuple[Array, Array]:
         growth = matmul(p_x / (matmul(affinity, output) + TINY), affinity)
         log_growth, grown = jnp.log2(growth + TINY), output * growth
         # Blahut's upper bound less his lower one.
-        return grown / grown.sum(), log_growth.max() - matmul(grown, log_growth)
+        return log_growth, log_growth.max() - matmul(grown, log_growth)
 
-    run = iterate(step, jnp.full_like(cost[0], 1 / cost.shape[1]), tolerance, MAX_STEPS)
+    run = grow(judge, cost[0])
     odds = affinity * (run.state[None] + TINY)
     encoder = odds / odds.sum(1, keepdims=True)
     rate = (entropy(matmul(p_x, encoder)) - matmul(p_x, entropy(encoder, 1))).clip(0)
     distortion = matmul(p_x, jnp.sum(encoder * cost, 1))
-    return rate, rate - step(run.state)[1], distortion, encoder, run.error <= tolerance, run.steps
+    return rate, rate - judge(run.state)[1], distortion, encoder, run.error <= tolerance, run.steps

@@ -68,14 +68,23 @@ def objective(joint: Any, encoder: Any, lam: Any) -> Array:
 def decoder(joint: Any, encoder: Any) -> Array:
     """(1): the best decoder P(y|u,z), as [U, Z, Y]. Uniform where (u, z) never occurs."""
     p_xyz, _ = as_joint(joint)
-    p_uzy = einsum("xu,xyz->uzy", as_encoder(encoder, p_xyz), p_xyz)
+    return decoder_of(p_xyz, as_encoder(encoder, p_xyz))
+
+
+@jax.jit
+def decoder_of(p_xyz: Array, encoder: Array) -> Array:
+    p_uzy = einsum("xu,xyz->uzy", encoder, p_xyz)
     return normalise(jnp.where(p_uzy.any(2, keepdims=True), p_uzy, 1), 2)
 
 
 def posteriors(joint: Any, encoder: Any) -> Posteriors:
     """(6): the Q that maximise the surrogate F for this encoder."""
     p_xyz, _ = as_joint(joint)
-    encoder = as_encoder(encoder, p_xyz)
+    return posteriors_of(p_xyz, as_encoder(encoder, p_xyz))
+
+
+@jax.jit
+def posteriors_of(p_xyz: Array, encoder: Array) -> Posteriors:
     return Posteriors(
         u_given_yz=normalise(einsum("xu,xyz->uyz", encoder, p_xyz), 0),
         x_given_zu=normalise(einsum("xu,xz->xzu", encoder, p_xyz.sum(1)), 0),
@@ -88,7 +97,12 @@ def best_response(joint: Any, q: Posteriors, lam: Any) -> Array:
     lam = as_single_lam(lam, p_xyz.dtype)
     if not is_traced(lam) and lam <= 0.5:
         raise ValueError(f"lam must be above 0.5 for the paper's iteration, but is {lam:g}")
-    p_yz_given_x = normalise(jnp.asarray(p_xyz), (1, 2))
+    return response_to(p_xyz, q, lam)
+
+
+@jax.jit
+def response_to(p_xyz: Array, q: Posteriors, lam: Array) -> Array:
+    p_yz_given_x = normalise(p_xyz, (1, 2))
     own = xlogy(p_yz_given_x.sum(1)[:, :, None], q.x_given_zu).sum(1)
     fit = einsum("xyz,uyz->xu", p_yz_given_x, jnp.log(q.u_given_yz + TINY))
     return jax.nn.softmax((2 * lam - 1) / lam * own + fit, 1)
@@ -103,10 +117,15 @@ def surrogate(joint: Any, encoder: Any, q: Posteriors, lam: Any) -> Array:
     """(8): F(λ, P, Q), in bits. It is at most f, and equal to it where Q is `posteriors`."""
     p_xyz, _ = as_joint(joint)
     encoder, lam = as_encoder(encoder, p_xyz), as_single_lam(lam, p_xyz.dtype)
-    p_xz = jnp.sum(p_xyz, 1)
-    shapes = (encoder.shape[1], *p_xyz.shape[1:]), (*p_xz.shape, encoder.shape[1])
+    shapes = (encoder.shape[1], *p_xyz.shape[1:]), (*p_xyz.shape[::2], encoder.shape[1])
     if (q.u_given_yz.shape, q.x_given_zu.shape) != shapes:
         raise ValueError(f"q must hold posteriors of shapes {shapes} for this joint and encoder")
+    return surrogate_of(p_xyz, encoder, q, lam)
+
+
+@jax.jit
+def surrogate_of(p_xyz: Array, encoder: Array, q: Posteriors, lam: Array) -> Array:
+    p_xz = p_xyz.sum(1)
     log_ratio = jnp.log(q.x_given_zu + TINY) - jnp.log(normalise(p_xz, 0) + TINY)[:, :, None]
     first = einsum("xu,xz,xzu->", encoder, p_xz, log_ratio)
     second = einsum("xu,xz,xu->", encoder, p_xz, jnp.log(encoder + TINY))

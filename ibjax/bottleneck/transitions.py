@@ -42,15 +42,15 @@ def distant_lam(problem: Problem) -> Array:
 
     Each start climbs at the λ where it breaks even, which can only lower that λ (Dinkelbach).
     """
-    log_p_x = jnp.log(problem.p_x)
+    log_p_x = jnp.log(problem.p_x + TINY**2)
 
     def step(state: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
         profile, lam = state
         logits = attraction(problem, log_p_x, profile[None], tradeoff_at(problem, lam))[0]
-        members = jax.nn.softmax(logits)
+        members = jnp.exp(log_members := jax.nn.log_softmax(logits))
         profile = matmul(problem.given_x, members)
         saved, lost = matmul(rel_entr(profile, problem.p_c + TINY), problem.coefficients)
-        rate, relevance = rel_entr(members, problem.p_x + TINY).sum() - saved, -lost
+        rate, relevance = jnp.sum(members * (log_members - log_p_x)) - saved, -lost
         even = jnp.where(relevance > NEGLIGIBLE, jnp.minimum(rate / (rate + relevance), lam), lam)
         return (profile, even), lam - even
 

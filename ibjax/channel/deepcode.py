@@ -15,7 +15,8 @@ import numpy as np
 from jax import Array, lax
 
 from ibjax.channel.code import BITS, Code, to_numbers
-from ibjax.files import PathLike, save_model
+from ibjax.files import PathLike
+from ibjax.saving import save_model
 
 KIND, WIDTH, HEAD = "feedback code", 32, 64
 GROUP, USES = 3, 9  # bits that are coded together, and their uses of the channel

@@ -21,7 +21,8 @@ from ibjax.channel.deepcode import (
     signs_of,
     symbols_for,
 )
-from ibjax.files import PathLike, load_model
+from ibjax.files import PathLike
+from ibjax.saving import load_model
 from ibjax.training import Progress, muon, train
 
 SHIPPED: dict[float | None, str] = {None: "noiseless.npz", 20: "20dB.npz", 10: "10dB.npz"}

@@ -16,8 +16,9 @@ from jax import Array, lax
 
 from ibjax.channel.channels import as_bits
 from ibjax.channel.code import as_blocks
-from ibjax.files import PathLike, load_model, save_model
+from ibjax.files import PathLike
 from ibjax.inputs import as_count
+from ibjax.saving import load_model, save_model
 from ibjax.training import Progress, train
 
 KIND = "joint code"

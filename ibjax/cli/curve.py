@@ -6,14 +6,12 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from typer import Option
 
 import ibjax
 from ibjax.cli import report
 from ibjax.cli.options import Encoding, Force, Separator, TableFile
 from ibjax.cli.output import note, say, working
-from ibjax.info.sparse import to_sparse
 
 Plot = Annotated[Path | None, Option(help="Draw the curve to this .png, .pdf or .svg file.")]
 Numbers = list[float] | None
@@ -49,6 +47,8 @@ def curve(
     separator: Separator = None,
 ) -> None:
     """How much of what X says about Y survives as X is compressed, in bits."""
+    import numpy as np
+
     from ibjax.bottleneck.inputs import as_single_lam
 
     if plot:
@@ -120,12 +120,14 @@ def sweep_through(
     lams = lam_grid(joint, clusters, points)
     if lam is not None:
         lams[1 + abs(lams[1:-1] - lam).argmin()] = lam
-    return jax.device_get(ibjax.sweep(joint, np.sort(lams), clusters))
+    return jax.device_get(ibjax.sweep(joint, sorted(lams), clusters))
 
 
 def points_at(
     joint: ibjax.Joint, rates: Numbers, relevances: Numbers, clusters: int | None
 ) -> dict[str, Any]:
+    import numpy as np
+
     asked = (ibjax.relevance_at, rates), (ibjax.rate_for, relevances)
     found = [find(joint, values, clusters) for find, values in asked if values]
     names = ("lam", "rate", "relevance") if found else ()
@@ -135,6 +137,8 @@ def points_at(
 def noise_checks(
     joint: ibjax.Joint, solution: ibjax.Solution, clusters: int | None
 ) -> dict[str, Any]:
+    from ibjax.info.sparse import to_sparse
+
     if (to_sparse(joint.counts).data % 1).any():
         note("The weights are not whole counts, so there is no held-out relevance or floor.")
         return {}

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import itertools
 
-import numpy as np
-
 import ibjax
 from ibjax.cli import report
 from ibjax.cli.curve import Plot
@@ -43,8 +41,8 @@ def demo(plot: Plot = None, force: Force = False) -> None:
     report.print_curve(report.records(report.scores(solution) | {"agrees": check.agrees}), joint)
     report.print_groups(solution[len(solution.lam) // 2])
     say(
-        f"Cross-check: gradient ascent agrees at {np.sum(check.agrees)} of {len(solution.lam)} λ; "
-        f"the most that it gained is {max(np.max(check.gain), 0):.1e} bits."
+        f"Cross-check: gradient ascent agrees at {check.agrees.sum()} of {len(solution.lam)} λ; "
+        f"the most that it gained is {max(check.gain.max(), 0):.1e} bits."
     )
     if plot:
         report.save_plot(solution, joint, TITLE, plot, force)

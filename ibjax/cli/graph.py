@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from typer import Argument, Option, Typer
 
 import ibjax
@@ -98,6 +97,8 @@ def sample(
         if not isinstance(value, str):
             return value
         return inert(value) if out or not sys.stdout.isatty() else printable(inert(value))
+
+    import numpy as np
 
     safe = [c._replace(labels=np.fromiter(map(as_text, c.labels), object)) for c in found.columns]
     found = dataclasses.replace(found, columns=safe)

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import ibjax
 from ibjax.cli.output import print_table, printable, say
 from ibjax.files import atomically, check_writable
@@ -22,7 +20,7 @@ def scores(solution: ibjax.Solution) -> dict[str, Any]:
 
 def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
     """One dict of plain Python values for each λ."""
-    lists = (np.asarray(column).tolist() for column in columns.values())
+    lists = (column.tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import numpy as np
 from typer import Exit, Option
 
 from ibjax.cli.output import print_table, say, working
@@ -14,6 +13,7 @@ def verify(
 ) -> None:
     """Check the solver's answers and speed on this machine's CPU, GPU or TPU."""
     import jax
+    import numpy as np
 
     from ibjax.checks import benchmark, cross_checks
 

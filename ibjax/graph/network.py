@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ibjax.files import PathLike, load_model, save_model
+from ibjax.files import PathLike
 from ibjax.graph import export
 from ibjax.graph.inference import Recipe, infer, plan_elimination
 from ibjax.graph.noise import likelihoods
 from ibjax.info.columns import MISSING, Column, as_frame, codes_of, is_identifier
 from ibjax.inputs import as_count
+from ibjax.saving import load_model, save_model
 
 # Inference takes as many rows at a time as keep about this many numbers.
 WORKSPACE = 2**23

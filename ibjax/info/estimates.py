@@ -8,17 +8,20 @@ import numpy as np
 
 from ibjax.info.estimators import entropies, estimator, plugin
 from ibjax.info.joint import Joint, unlabel
-from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse
+from ibjax.info.sparse import from_cells, is_sparse, margin, to_dense, to_sparse
 from ibjax.info.units import LN2
 
 
 def as_cells(counts: Any, method: str = "plugin", name: str = "counts") -> Any:
-    """The filled cells of a table of any rank."""
+    """A table of any rank, checked: an array of floats, or a sparse one's cells."""
     try:
-        cells = to_sparse(
-            unlabel(list(counts.values()) if isinstance(counts, Mapping) else counts)[0]
-        )
-        values = cells.data.astype(float, casting="same_kind")
+        table = unlabel(list(counts.values()) if isinstance(counts, Mapping) else counts)[0]
+        cells = to_sparse(table) if is_sparse(table) else None
+        values = np.asarray(table if cells is None else cells.data)
+        whole = values.dtype.kind in "biu"
+        values = values.astype(float, casting="same_kind")
+        if not values.ndim:
+            raise TypeError("it is one number")
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{name} must be an array of numbers; `count` makes one from samples"
@@ -29,17 +32,31 @@ def as_cells(counts: Any, method: str = "plugin", name: str = "counts") -> Any:
         raise ValueError(f"{name} contains negative values, such as {values.min():g}")
     if not values.any():
         raise ValueError(f"{name} is empty or all zero: there are no samples")
-    if estimator(method) is not plugin and (fractions := values[values % 1 != 0]).size:
+    if (
+        estimator(method) is not plugin
+        and not whole
+        and (fractions := values[values != np.rint(values)]).size
+    ):
         raise ValueError(
             f"{method} needs whole counts of samples, but {name} has fractional ones, such as "
             f'{fractions[0]:g}; for probabilities, pass method="plugin"'
         )
-    return from_cells(values[values > 0], (axis[values > 0] for axis in cells.coords), cells.shape)
+    return values if cells is None else from_cells(values, cells.coords, cells.shape)
+
+
+def margin_counts(cells: Any, axes: Any) -> np.ndarray:
+    """Flat, and perhaps with zeros."""
+    if is_sparse(cells):
+        return margin(cells, *axes)[0]
+    others = tuple(set(range(cells.ndim)) - set(axes))
+    return (cells.sum(others) if others else cells).ravel()
 
 
 def margin_entropy(cells: Any, axes: Any, method: str) -> float:
-    counts = margin(cells, *axes)[0]
-    return float(entropies(counts, np.zeros(len(counts), int), method)[0])
+    """Symbols with equal counts have equal shares, and few counts are distinct."""
+    counts, times = np.unique(margin_counts(cells, axes), return_counts=True)
+    seen = counts > 0
+    return float(entropies(counts[seen], np.zeros(seen.sum(), int), method, times[seen])[0])
 
 
 def estimate_entropy(counts: Any, method: str = "jvhw") -> float:
@@ -77,7 +94,8 @@ def estimate_renyi_entropy(counts: Any, order: float) -> float:
     if not order > 0:
         raise ValueError(f"order must be above 0, but is {order}")
     cells = as_cells(counts)
-    p = margin(cells, *range(cells.ndim))[0] / cells.data.sum()
+    filled = margin_counts(cells, range(cells.ndim))
+    p = filled[filled > 0] / filled.sum()
     logs = np.log(p)
     if order in (1, np.inf):
         return float(abs(p @ logs if order == 1 else logs.max()) / LN2)
@@ -121,8 +139,9 @@ def estimate_cross_entropy(counts: Any, reference: Any, smoothing: float = 0.0) 
     p, q = to_dense(as_cells(counts)), to_dense(as_cells(reference, name="reference")) + smoothing
     if p.shape != q.shape:
         raise ValueError(f"counts has shape {p.shape}, but reference has {q.shape}")
+    q /= q.sum()
     with np.errstate(divide="ignore"):
-        return float(abs(p[p > 0] @ np.log2(q[p > 0] / q.sum())) / p.sum())
+        return float(abs(np.vdot(p, np.log2(np.where(p > 0, q, 1)))) / p.sum())
 
 
 def estimate_kl_divergence(counts: Any, reference: Any, smoothing: float = 0.0) -> float:

@@ -1,39 +1,37 @@
 """Entropy estimators, for many samples at once.
 
-Each takes the counts of the symbols seen, and which sample each belongs to. It returns every
-symbol's share of its sample's entropy, in nats.
+Each takes the counts of the symbols seen, and a function that sums over each one's sample. It
+returns every symbol's share of its sample's entropy, in nats.
 """
 
 import functools
 import json
 from collections.abc import Callable
 from importlib import resources
+from typing import Any
 
 import numpy as np
 
 from ibjax.info.units import LN2
 
-
-def total(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """For each symbol, the sum over its sample."""
-    return np.bincount(sample, values)[sample]
+Total = Callable[[np.ndarray], np.ndarray]
 
 
-def plugin(k: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    p = k / total(k, sample)
+def plugin(k: np.ndarray, total: Total) -> np.ndarray:
+    p = k / total(k)
     return -p * np.log(p)
 
 
-def miller_madow(k: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def miller_madow(k: np.ndarray, total: Total) -> np.ndarray:
     """Adds (symbols seen − 1)/2n."""
-    n = total(k, sample)
-    return plugin(k, sample) + (1 - k / n) / (2 * n)
+    n = total(k)
+    return plugin(k, total) + (1 - k / n) / (2 * n)
 
 
-def chao_shen(k: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def chao_shen(k: np.ndarray, total: Total) -> np.ndarray:
     """Leaves Good and Turing's mass to the unseen, and weighs by the chance of being seen."""
-    n = total(k, sample)
-    p = (1 - np.minimum(total(k == 1, sample), n - 1) / n) * k / n
+    n = total(k)
+    p = (1 - np.minimum(total(k == 1), n - 1) / n) * k / n
     with np.errstate(divide="ignore"):
         return p * np.log(p) / np.expm1(n * np.log1p(-p))
 
@@ -44,10 +42,10 @@ def polynomials() -> dict[str, list[float]]:
     return json.loads(resources.files("ibjax.info").joinpath("polynomials.json").read_bytes())
 
 
-def jvhw(k: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def jvhw(k: np.ndarray, total: Total) -> np.ndarray:
     """Jiao, Venkat, Han and Weissman: for rare symbols, an unbiased estimate of a polynomial."""
-    n, once = total(k, sample), total(k == 1, sample)
-    shares = plugin(k, sample) + 1 / (2 * n)
+    n, once = total(k), total(k == 1)
+    shares = plugin(k, total) + 1 / (2 * n)
     degrees = np.minimum(4 + np.ceil(1.2 * np.log(n)), 22).astype(int)
     for degree in np.unique(degrees):
         chosen = (degrees == degree) & (once > 0) & (n >= degree)
@@ -80,6 +78,10 @@ def estimator(method: str) -> Callable:
     return METHODS[name]
 
 
-def entropies(counts: np.ndarray, sample: np.ndarray, method: str) -> np.ndarray:
-    """Each sample's entropy in bits, from positive counts."""
-    return np.bincount(sample, estimator(method)(counts.astype(float), sample)) / LN2
+def entropies(counts: np.ndarray, sample: np.ndarray, method: str, times: Any = 1) -> np.ndarray:
+    """Each sample's entropy in bits, from positive counts that each stand for `times` symbols."""
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(sample, values * times)[sample]
+
+    return np.bincount(sample, estimator(method)(counts.astype(float), total) * times) / LN2

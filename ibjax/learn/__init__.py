@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ibjax.files import PathLike, load_model
+from ibjax.files import PathLike
 from ibjax.learn.clustering import RowClusters
 from ibjax.learn.multitask import MultiTaskClassifier
 from ibjax.learn.risk import excess_risk, risk
 from ibjax.learn.text import HierarchicalTextClassifier
 from ibjax.learn.words import WordClusters
+from ibjax.saving import load_model
 
 __all__ = [
     "HierarchicalTextClassifier",

@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from ibjax.files import PathLike, save_model
+from ibjax.files import PathLike
+from ibjax.saving import save_model
 
 
 class Estimator(BaseEstimator):

@@ -1,6 +1,7 @@
 """Opening a saved language model."""
 
-from ibjax.files import PathLike, load_model
+from ibjax.files import PathLike
+from ibjax.saving import load_model
 from ibjax.sequence.model import LanguageModel, Mixture
 from ibjax.sequence.ngrams import NGram
 

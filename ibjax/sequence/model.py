@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from ibjax.files import PathLike, save_model
+from ibjax.files import PathLike
+from ibjax.saving import save_model
 from ibjax.sequence.tokens import Vocabulary, to_numbers, to_text
 
 # Yields the next token's distribution, and is sent that token.

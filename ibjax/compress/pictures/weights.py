@@ -8,7 +8,8 @@ import numpy as np
 
 from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.network import first_weights
-from ibjax.files import PathLike, fingerprint, load_model, save_model
+from ibjax.files import PathLike
+from ibjax.saving import fingerprint, load_model, save_model
 
 KIND, UNIT = "picture codec", 2**-9
 # Archives depend on every file that was ever shipped here: add new ones, and never change one.

@@ -1,0 +1,100 @@
+"""The one format that models are saved in.
+
+A model is a NumPy .npz archive. Its entry "header" is JSON: the format's version, the model's
+kind, and its state, in which arrays stand by their entry's name. Nothing is pickled.
+"""
+
+import datetime
+import functools
+import hashlib
+import importlib
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ibjax.files import PathLike, atomically
+
+VERSION = 1
+
+
+def fingerprint(arrays: Iterable) -> bytes:
+    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
+
+
+def to_json(value: Any, arrays: dict[str, Any]) -> Any:
+    """What JSON has no form for becomes {tag: content}. Numeric arrays move to `arrays`."""
+    import pandas as pd
+
+    def each(values: Any) -> list:
+        return [to_json(one, arrays) for one in values]
+
+    match value:
+        case np.datetime64() | datetime.datetime():
+            return {"time": pd.Timestamp(value).isoformat()}
+        case np.generic():
+            return to_json(value.item(), arrays)
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return each(value)
+        case tuple():
+            return {"tuple": each(value)}
+        case Mapping() | pd.Series():
+            return {"dict": [each(pair) for pair in value.items()]}
+        case np.ndarray() if value.dtype == object:
+            return {"objects": each(value)}
+        case np.ndarray():
+            arrays[name := f"array{len(arrays)}"] = value
+            return {"array": name}
+        case datetime.date():
+            return {"date": value.isoformat()}
+        case pd.Interval():
+            return {"interval": each([value.left, value.right, value.closed])}
+    raise ValueError(f"cannot save {value!r}, a {type(value).__name__}: use strings or numbers")
+
+
+def from_json(text: bytes, arrays: Mapping) -> Any:
+    pandas = functools.partial(importlib.import_module, "pandas")  # slow, and seldom needed
+    readers: dict[str, Callable] = {
+        "time": lambda text: pandas().Timestamp(text),
+        "tuple": tuple,
+        "dict": dict,
+        "objects": lambda values: np.fromiter(values, object),
+        "array": arrays.__getitem__,
+        "date": datetime.date.fromisoformat,
+        "interval": lambda parts: pandas().Interval(*parts),
+    }
+
+    def read(tagged: dict) -> Any:
+        [(tag, content)] = tagged.items()
+        return readers[tag](content)
+
+    return json.loads(text, object_hook=read)
+
+
+def save_model(path: PathLike, kind: str, state: dict[str, Any], overwrite: bool) -> None:
+    arrays: dict[str, Any] = {}
+    header = json.dumps([VERSION, kind, to_json(state, arrays)]).encode()
+    with atomically(path, overwrite, "overwrite=True") as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, header=np.frombuffer(header, np.uint8), **arrays)
+
+
+def load_model(path: PathLike, builders: Mapping[str, Callable]) -> Any:
+    """The model that `builders[kind](**state)` makes."""
+    damage = ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
+    with open(path, "rb") as file:
+        try:
+            arrays = np.load(file, allow_pickle=False)
+            header = arrays["header"].tobytes()
+            version, kind, _ = json.loads(header)
+            if version <= VERSION and kind in builders:
+                return builders[kind](**from_json(header, arrays)[2])
+        except (*damage, IndexError, NotImplementedError) as error:
+            raise ValueError(f"{path} is not an ibjax model, or is damaged") from error
+    if version > VERSION:
+        raise ValueError(f"{path} is in format {version}, from a newer ibjax: upgrade to read it")
+    raise ValueError(f"{path} holds a {kind}, and not a {' or a '.join(builders)}")
