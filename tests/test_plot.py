@@ -27,7 +27,7 @@ def test_the_curve_is_in_order_of_rate_between_its_limits(ax):
 
 def test_an_encoder_gathers_its_labels_and_keeps_them_text(ax):
     table = pd.DataFrame([[9, 1], [1, 9], [8, 1]], index=["$a^$", "b", "c"])
-    ibjax.plot.encoder(ibjax.solve(table, 0.9), ax)
+    ibjax.plot.encoder(ibjax.solve(table, 0.75), ax)  # Colder, and a and c would tie at 1.
     labels = [label.get_text() for label in ax.get_yticklabels()]
     assert labels in (["$a^$", "c", "b"], ["b", "$a^$", "c"])
     assert ax.images[0].get_array().shape == (3, 2)

@@ -5,6 +5,8 @@ import pytest
 from PIL import Image
 from scipy.signal import correlate
 
+from experiments.pictures import psnr
+from ibjax.compress import PictureWeights, compress_picture, decompress_picture
 from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.pictures import (
     adversary,
@@ -16,6 +18,7 @@ from ibjax.compress.pictures import (
     losses,
     symbols,
 )
+from ibjax.compress.pictures.network import first_weights
 from ibjax.compress.pictures.transform import COLOURS, analyse, synthesise
 from ibjax.compress.pictures.weights import chosen
 
@@ -87,7 +90,7 @@ def test_each_player_of_the_contest_moves_only_when_it_should(rng):
         assert [bool(of_critic["critic_0_matrix"].any()), bool(of_picture.any())] == moving
 
 
-def test_training_on_a_folder_lowers_the_loss(photo, tmp_path, monkeypatch):
+def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
     monkeypatch.setattr(losses, "LEVELS", 1)  # half the compilation
     monkeypatch.setattr(crops, "BATCH", 2)
     monkeypatch.setattr(crops, "SIDE", 64)
@@ -104,8 +107,11 @@ def test_training_on_a_folder_lowers_the_loss(photo, tmp_path, monkeypatch):
             from_scratch=True,
             progress=lambda *all: seen.append(all[2]),
         )
-    assert seen[-1] < 0.9 * seen[0]
-    assert found.integers["filter_out_matrix"].any()
+    before, after = (
+        psnr(photo, decompress_picture(compress_picture(photo, 1.5, weights=one), weights=one))
+        for one in (PictureWeights.rounded(first_weights(0), False), found)
+    )
+    assert (len(seen), after > before + 0.3) == (15, True)
 
 
 def test_a_folder_without_pictures(tmp_path):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
-from ibjax import files
+from ibjax import saving
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 VALUES = st.recursive(
@@ -17,8 +17,8 @@ VALUES = st.recursive(
 
 
 def round_trip(value, folder):
-    files.save_model(folder / "m", "thing", {"value": value}, overwrite=True)
-    return files.load_model(folder / "m", {"thing": lambda value: value})
+    saving.save_model(folder / "m", "thing", {"value": value}, overwrite=True)
+    return saving.load_model(folder / "m", {"thing": lambda value: value})
 
 
 @given(VALUES)
@@ -37,7 +37,7 @@ def test_what_cannot_be_saved_leaves_the_old_file(tmp_path):
     round_trip(1, tmp_path)
     with pytest.raises(ValueError, match=r"cannot save .* complex"):
         round_trip(1j, tmp_path)
-    assert files.load_model(tmp_path / "m", {"thing": dict}) == {"value": 1}
+    assert saving.load_model(tmp_path / "m", {"thing": dict}) == {"value": 1}
 
 
 def test_other_files_are_refused(tmp_path, monkeypatch):
@@ -47,9 +47,9 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
     for content in (b"", b"a,b\n1,2\n", pickle.dumps([1]), whole[:-30], flipped):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="not an ibjax model, or is damaged"):
-            files.load_model(path, {"thing": dict})
+            saving.load_model(path, {"thing": dict})
     with pytest.raises(ValueError, match="holds a thing, and not a tree"):
-        files.load_model(tmp_path / "m", {"tree": dict})
-    monkeypatch.setattr(files, "VERSION", 0)
+        saving.load_model(tmp_path / "m", {"tree": dict})
+    monkeypatch.setattr(saving, "VERSION", 0)
     with pytest.raises(ValueError, match="from a newer ibjax"):
-        files.load_model(tmp_path / "m", {"thing": dict})
+        saving.load_model(tmp_path / "m", {"thing": dict})
