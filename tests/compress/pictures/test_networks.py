@@ -92,17 +92,16 @@ def test_each_player_of_the_contest_moves_only_when_it_should(rng):
 
 def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
     monkeypatch.setattr(losses, "LEVELS", 1)  # half the compilation
+    monkeypatch.setattr(adversary, "STRENGTH", 0.01)  # The critic runs, but costs little PSNR.
     monkeypatch.setattr(crops, "BATCH", 2)
     monkeypatch.setattr(crops, "SIDE", 64)
-    batches = crops.batches
-    monkeypatch.setattr(crops, "batches", lambda *all: [next(batches(*all))] * 15)
     Image.fromarray(photo).save(tmp_path / "a.jpg")
     (tmp_path / "notes.txt").write_text("no picture")
     seen = []
     with pytest.warns(UserWarning, match="left out 1 files, such as notes.txt"):
         found = learning.train_picture_codec(
             tmp_path,
-            steps=15,
+            steps=60,
             adversarial=True,
             from_scratch=True,
             progress=lambda *all: seen.append(all[2]),
@@ -111,7 +110,8 @@ def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
         psnr(photo, decompress_picture(compress_picture(photo, 1.5, weights=one), weights=one))
         for one in (PictureWeights.rounded(first_weights(0), False), found)
     )
-    assert (len(seen), after > before + 0.3) == (15, True)
+    assert len(seen) == 60
+    assert after > before + 0.3
 
 
 def test_a_folder_without_pictures(tmp_path):
