@@ -27,9 +27,8 @@ def as_bits(bits: Any, name: str = "bits") -> Any:
     if isinstance(bits, jax.core.Tracer):
         return bits.astype(jnp.int8)
     array = np.asarray(bits)
-    if array.dtype.kind not in "biuf" or ((array != 0) & (array != 1)).any():
-        other = next(value for value in array.ravel().tolist() if value not in (0, 1))
-        raise ValueError(f"{name} must hold only 0 and 1, but has {other!r}")
+    if (others := array[(array != 0) & (array != 1)]).size:
+        raise ValueError(f"{name} must hold only 0 and 1, but has {others[:1].tolist()[0]!r}")
     return array.astype(np.int8)
 
 

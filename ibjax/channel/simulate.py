@@ -28,9 +28,9 @@ class ErrorRate(NamedTuple):
 
 
 @jax.jit(static_argnames="blocks")
-def one_batch(code: Code, seed: Any, number: Any, snrs: tuple, blocks: int) -> tuple[Array, Array]:
+def one_batch(code: Code, key: Array, number: Any, snrs: tuple, blocks: int) -> tuple[Array, Array]:
     """Each block's errors, and the mean power."""
-    keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
+    keys = jax.random.split(jax.random.fold_in(key, number))
     bits = jax.random.bernoulli(keys[0], shape=(blocks, code.bits))
     symbols, received = gaussian_with_feedback(keys[1], code, bits, *snrs)
     return (code.decode(received) != bits).sum(1), jnp.mean(symbols**2)
@@ -68,10 +68,11 @@ def error_rate(
     )
     blocks = max(min(BATCH_BITS, -(-max_bits // SIDE_BY_SIDE)) // code.bits, 1)
     sizes, seen = np.arange(code.bits + 1), np.zeros(code.bits + 1, np.int64)
+    key = jax.random.key(seed)
     powers: list[float] = []
 
     def run(number: int) -> tuple:
-        return jax.device_get(one_batch(code, seed, number, snrs, blocks))
+        return jax.device_get(one_batch(code, key, number, snrs, blocks))
 
     with ThreadPoolExecutor(SIDE_BY_SIDE) as threads:
         while seen @ sizes < errors and seen.sum() * code.bits < max_bits:

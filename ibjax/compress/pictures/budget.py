@@ -8,6 +8,7 @@ from ibjax.compress.pictures.container import MAX_STEP, STEP_UNIT
 from ibjax.compress.pictures.levels import Pyramid
 
 TRIALS, SLACK = 12, 0.004
+COARSEST = 1000  # the step of a first layer that still holds something
 
 
 def forecast(source: Pyramid, shrinkage: int) -> tuple[np.ndarray, np.ndarray]:
@@ -22,6 +23,13 @@ def forecast(source: Pyramid, shrinkage: int) -> tuple[np.ndarray, np.ndarray]:
             kept = sample[sample.searchsorted(np.float32(0.65 * step)) :]
             sizes[number] += stride * (4.5 + 0.7 * np.log2(kept / step)).sum() / 8
     return np.log(steps), np.log(sizes)
+
+
+def useful_layers(source: Pyramid, budget: int) -> int:
+    """Any more would be empty, and empty layers mislead the recurrent cell."""
+    steps, sizes = forecast(source, 1)
+    last = np.exp(np.interp(-np.log(budget + 1), -sizes, steps)) * STEP_UNIT
+    return max(1 + int(np.log2(COARSEST / last)), 2)
 
 
 def fitted(encode: Callable[[int], bytes], source: Pyramid, shrinkage: int, budget: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 from ibjax.compress.archive import reading
 from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.pictures import levels
-from ibjax.compress.pictures.budget import fitted
+from ibjax.compress.pictures.budget import fitted, useful_layers
 from ibjax.compress.pictures.container import MAX_LAYERS, STEP_UNIT, Header, packed, unpacked
 from ibjax.compress.pictures.network import REFINEMENT
 from ibjax.compress.pictures.reading import read_picture
@@ -38,6 +39,11 @@ def compress_picture(
     colours = np.broadcast_to(np.atleast_3d(pixels), (height, width, 3))
     source = levels.pyramid_of(model.values, colours)
 
+    budget = int(float(bpp) * height * width / 8)
+    if layers > 2 and layers > (useful := useful_layers(source, budget)):
+        warnings.warn(f"this budget has room for {useful} layers, and not {layers}", stacklevel=2)
+        layers = useful
+
     def encode(step: int) -> bytes:
         known, coded = levels.nothing(height, width), []
         for number in range(layers):
@@ -48,7 +54,6 @@ def compress_picture(
                 known = after().refined()
         return packed(Header(height, width, grey, step, model.name, profile), coded)
 
-    budget = int(float(bpp) * height * width / 8)
     archive = fitted(encode, source, REFINEMENT ** (layers - 1), budget)
     if len(archive) > budget:
         least = math.ceil(8000 * len(archive) / (height * width)) / 1000

@@ -46,7 +46,8 @@ def from_pillow(image: Image.Image) -> Picture:
     if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
         raise ValueError(f"the picture has several frames, and one would be kept. {LOSSLESS}")
     profile, grey = image.info.get("icc_profile") or b"", image.mode in ("1", "L", "LA")
-    if profile and "sRGB" in ImageCms.getProfileDescription(io.BytesIO(profile)):
+    # At the start, since wider ones have names like "Display P3 Gamut with sRGB Transfer".
+    if profile and ImageCms.getProfileDescription(io.BytesIO(profile)).startswith("sRGB"):
         profile = b""
     image = ImageOps.exif_transpose(image)
     if image.has_transparency_data:

@@ -85,6 +85,13 @@ def test_every_layer_improves_the_picture(photo, layered):
     assert np.diff([*qualities, psnr(photo[:96, :96], decompress_picture(layered))]).min() > 1
 
 
+def test_layers_that_would_be_empty_are_left_out(photo):
+    with pytest.warns(UserWarning, match="has room for"):
+        archive = compress_picture(photo, 0.3, layers=8)
+    plain = decompress_picture(compress_picture(photo, 0.3))
+    assert psnr(photo, decompress_picture(archive)) > psnr(photo, plain) - 1
+
+
 def test_every_altered_byte_is_noticed(layered):
     for place in range(len(layered)):
         altered = layered[:place] + bytes([layered[place] ^ 1 << place % 8]) + layered[place + 1 :]
@@ -145,7 +152,7 @@ def test_a_colour_profile_is_kept(photo):
     from PIL import ImageCms
 
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    wide = profile.replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
+    wide = profile.replace("sRGB built".encode("utf-16-be"), "P3 on sRGB".encode("utf-16-be"))
     for icc, kept in (profile, None), (wide, wide):
         Image.fromarray(photo[:64, :64]).save(file := io.BytesIO(), "PNG", icc_profile=icc)
         image = decompress_picture(compress_picture(Image.open(file), 3))

@@ -92,7 +92,6 @@ def test_each_player_of_the_contest_moves_only_when_it_should(rng):
 
 def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
     monkeypatch.setattr(losses, "LEVELS", 1)  # half the compilation
-    monkeypatch.setattr(adversary, "STRENGTH", 0.01)  # The critic runs, but costs little PSNR.
     monkeypatch.setattr(crops, "BATCH", 2)
     monkeypatch.setattr(crops, "SIDE", 64)
     Image.fromarray(photo).save(tmp_path / "a.jpg")
@@ -107,11 +106,11 @@ def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
             progress=lambda *all: seen.append(all[2]),
         )
     before, after = (
-        psnr(photo, decompress_picture(compress_picture(photo, 1.5, weights=one), weights=one))
+        psnr(photo, decompress_picture(compress_picture(photo, 0.7, weights=one), weights=one))
         for one in (PictureWeights.rounded(first_weights(0), False), found)
     )
     assert len(seen) == 60
-    assert after > before + 0.3
+    assert after > before + 1
 
 
 def test_a_folder_without_pictures(tmp_path):
