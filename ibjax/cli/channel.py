@@ -12,7 +12,6 @@ from typer import Argument, Option, Typer
 import ibjax
 from ibjax.cli import options, report
 from ibjax.cli.output import print_table, reporter, say, working
-from ibjax.files import check_writable
 
 app = Typer(help="Codes for the Gaussian channel with feedback.", no_args_is_help=True)
 Decibels = list[float] | None
@@ -113,7 +112,7 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Train a feedback code for these SNRs."""
-    check_writable(out, force)
+    options.check_outputs(out, checkpoint, force)
     with working("Training"):
         code = ibjax.channel.train_feedback_code(
             snr,

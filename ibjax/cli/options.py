@@ -8,6 +8,7 @@ from typing import Annotated, Any, TextIO
 from typer import Argument, Option
 
 from ibjax.cli.output import working
+from ibjax.files import check_writable
 
 TableFile = Annotated[Path, Argument(help="A CSV file with a header and one sample a row.")]
 Force = Annotated[bool, Option("--force", help="Overwrite the output if it exists.")]
@@ -21,6 +22,13 @@ Checkpoint = Annotated[
     Path | None, Option(help="Save the run here as it goes, and resume if the file exists.")
 ]
 Seed = Annotated[int, Option(min=0, help="For the random choices.")]
+
+
+def check_outputs(out: Path, checkpoint: Path | None, force: bool) -> None:
+    """Fail before the training, and not after it."""
+    check_writable(out, force)
+    if checkpoint and checkpoint.resolve() == out.resolve():
+        raise ValueError(f"--checkpoint needs a file of its own, and not {out}")
 
 
 @contextlib.contextmanager

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import ibjax
-from ibjax.cli.options import Checkpoint, Force, Seed
+from ibjax.cli.options import Checkpoint, Force, Seed, check_outputs
 from ibjax.cli.output import reporter, say, working
-from ibjax.files import check_writable
 
 app = Typer(help="The learned codec behind `ibjax compress --bpp`.", no_args_is_help=True)
 
@@ -29,7 +28,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train the codec on your own pictures."""
-    check_writable(out, force)
+    check_outputs(out, checkpoint, force)
     with working("Training"):
         weights = ibjax.compress.train_picture_codec(
             folder,

@@ -8,9 +8,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import ibjax
-from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, open_text
+from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, check_outputs, open_text
 from ibjax.cli.output import reporter, say, working
-from ibjax.files import check_writable
 
 app = Typer(help="Language models over words or bytes.", no_args_is_help=True)
 TextFile = Annotated[Path, Argument(help="Plain text. For words, a sentence a line.")]
@@ -44,7 +43,7 @@ def train(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Fit a language model to a text."""
-    check_writable(model, force)
+    check_outputs(model, checkpoint, force)
     text, models = read(file, unit == "byte", encoding), []
     report = reporter(" bits a token", 1 / math.log(2))
     with working("Training"):

@@ -29,6 +29,7 @@ def test_rates_are_printed_and_plotted(run):
         ("rates --snr 2", "There are codes for 0 dB"),
         ("rates --weights t.csv", "not an ibjax model"),
         ("train t.csv", "exists"),
+        ("train out --checkpoint ./out", "a file of its own"),
         ("train out --snr inf", "must be finite"),
     ],
 )
