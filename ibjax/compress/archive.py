@@ -80,10 +80,17 @@ def reading() -> Iterator[None]:
         raise ValueError(f"the archive is damaged: {error}") from error
 
 
+def checked_to(archive: bytes, end: int) -> int:
+    """Where the checksum that stands at `end` stops. It must be that of all before it."""
+    if checksum(archive[:end]) != archive[end : end + 4]:
+        raise ValueError("it was cut short or altered, since its checksum is wrong")
+    return end + 4
+
+
 def check_whole(archive: bytes) -> None:
     with reading():
-        if len(archive) < len(SIGNATURE) + 9 or checksum(archive[:-4]) != archive[-4:]:
-            raise ValueError("it was cut short or altered, since its checksum is wrong")
+        # Never before the version and the data's own checksum.
+        checked_to(archive, max(len(archive) - 4, len(SIGNATURE) + 5))
 
 
 def version_of(archive: bytes) -> int:

@@ -3,7 +3,7 @@
 import warnings
 from typing import NamedTuple
 
-from ibjax.compress.archive import PICTURES, SIGNATURE, checksum, reading, version_of
+from ibjax.compress.archive import PICTURES, SIGNATURE, checked_to, checksum, reading, version_of
 from ibjax.compress.blocks import from_xz, to_xz
 from ibjax.compress.packing import Fields, pack
 from ibjax.compress.pictures.reading import check_size
@@ -32,17 +32,11 @@ def packed(header: Header, layers: list[bytes]) -> bytes:
 
 def unpacked(archive: bytes) -> tuple[Header, list[bytes]]:
     """Its header, and the layers that are whole."""
-
-    def check(end: int) -> int:
-        if checksum(archive[:end]) != archive[end : end + 4]:
-            raise ValueError("it was cut short or altered, since its checksum is wrong")
-        return end + 4
-
     if version_of(archive) != PICTURES:
         raise ValueError("this archive holds a file without loss, and not a picture")
     with reading():
         outer = Fields(archive, len(SIGNATURE) + 1)
-        fields, place = Fields(outer.string()), check(outer.place)
+        fields, place = Fields(outer.string()), checked_to(archive, outer.place)
         shape = fields.number(), fields.number()
         check_size(*shape)
         grey, step, weights = bool(fields.number(1)), fields.number(MAX_STEP), fields.string()
@@ -56,7 +50,7 @@ def unpacked(archive: bytes) -> tuple[Header, list[bytes]]:
             if layers and place + length + 4 > len(archive):
                 break
             layers.append(archive[place : place + length])
-            place = check(place + length)
+            place = checked_to(archive, place + length)
     if len(layers) < len(lengths):
         warnings.warn(
             f"the archive is cut short: the picture has {len(layers)} of its {len(lengths)} layers",
