@@ -7,31 +7,34 @@ from . import (
     plot as plot,
     sequence as sequence,
 )
-from .bottleneck import paper as paper
-from .bottleneck.ascent import Crosscheck as Crosscheck, ascend as ascend, crosscheck as crosscheck
-from .bottleneck.blahut import (
-    Capacity as Capacity,
-    RateDistortion as RateDistortion,
-    capacity as capacity,
-    rate_distortion as rate_distortion,
-)
-from .bottleneck.curve import Limits as Limits, curve as curve, limits as limits
-from .bottleneck.frontier import (
+from .bottleneck import fixed_point as fixed_point, paper as paper
+from .bottleneck.analysis.critical import critical_lam as critical_lam
+from .bottleneck.analysis.curve import Limits as Limits, curve as curve, limits as limits
+from .bottleneck.analysis.frontier import (
     Efficiency as Efficiency,
     Frontier as Frontier,
     efficiency as efficiency,
     rate_for as rate_for,
     relevance_at as relevance_at,
 )
-from .bottleneck.gap import Gap as Gap, optimality_gap as optimality_gap
-from .bottleneck.noise import held_out_relevance as held_out_relevance, noise_floor as noise_floor
-from .bottleneck.paper import objective as objective
-from .bottleneck.relatives import chechik_tishby as chechik_tishby
-from .bottleneck.solution import Solution as Solution
-from .bottleneck.solver import solve as solve, sweep as sweep
-from .bottleneck.transitions import (
+from .bottleneck.analysis.gap import Gap as Gap, optimality_gap as optimality_gap
+from .bottleneck.analysis.noise import (
+    held_out_relevance as held_out_relevance,
+    noise_floor as noise_floor,
+)
+from .bottleneck.analysis.transitions import (
     Transitions as Transitions,
-    critical_lam as critical_lam,
     transitions as transitions,
 )
+from .bottleneck.ascent import Crosscheck as Crosscheck, ascend as ascend, crosscheck as crosscheck
+from .bottleneck.paper import objective as objective
+from .bottleneck.relatives.blahut import (
+    Capacity as Capacity,
+    RateDistortion as RateDistortion,
+    capacity as capacity,
+    rate_distortion as rate_distortion,
+)
+from .bottleneck.relatives.chechik_tishby import chechik_tishby as chechik_tishby
+from .bottleneck.solution import Solution as Solution, Status as Status
+from .bottleneck.solver import solve as solve, sweep as sweep
 from .info import Joint as Joint, count as count, windows as windows

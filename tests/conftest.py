@@ -1,8 +1,13 @@
+import os
+from pathlib import Path
+
 import hypothesis
 import jax
 import matplotlib
 import pytest
 
+# The tests keep their programs in the checkout, and leave the user's own cache alone.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parent.parent / ".pytest_cache" / "home")
 matplotlib.use("agg")
 jax.config.update("jax_num_cpu_devices", 4)  # For the tests that use a mesh.
 jax.config.update("jax_numpy_rank_promotion", "raise")

@@ -59,7 +59,7 @@ def picture_of(rng, height, width):
 def solvers(rng, large):
     shape, clusters = ((500, 10, 3), 32) if large else ((20, 4, 2), 20)
     joint = rng.poisson(rng.gamma(0.4, 20, shape)).astype(float)
-    p, loop = joint / joint.sum(), outside("ibjax.bottleneck.baseline").numpy_loop
+    p, loop = joint / joint.sum(), outside("ibjax.checks.baseline").numpy_loop
     best = Later(lambda: np.asarray(ibjax.solve(joint, LAM, clusters).encoder))
     some, paper = rng.dirichlet(np.ones(clusters), shape[0]), ibjax.paper
     q, decoder = Later(paper.posteriors, joint, some), Later(paper.decoder, joint, some)

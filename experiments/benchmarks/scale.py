@@ -8,11 +8,11 @@ import resource
 
 import jax
 import numpy as np
+from ibjax.bottleneck.problem import tradeoff_at
+from ibjax.bottleneck.update import accelerate
 
 import ibjax
 from ibjax.bottleneck import inputs, layout
-from ibjax.bottleneck.problem import tradeoff_at
-from ibjax.bottleneck.update import accelerate
 from ibjax.checks import documents, timed
 
 STEPS = 10

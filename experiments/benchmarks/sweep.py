@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ibjax
-from ibjax.bottleneck import baseline
-from ibjax.checks import timed
+from ibjax.checks import baseline, timed
 
 LAMS = np.linspace(0.55, 0.99, 24)
 BETAS = np.linspace(1.5, 25, 24)

@@ -3,20 +3,25 @@
 It climbs the paper's objective, and knows nothing of the fixed-point update.
 """
 
+from __future__ import annotations
+
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array, lax
 
+from ibjax.arrays import Numbers
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.gradients import with_derivatives
-from ibjax.bottleneck.paper import f, rate_and_relevance
+from ibjax.bottleneck.inputs import JointLike, NumbersLike
+from ibjax.bottleneck.paper import decoder_of, einsum, f, normalise, rate_and_relevance
 from ibjax.bottleneck.solution import Solution, void_unless
+from ibjax.info.units import TINY
 from ibjax.inputs import as_count
+from ibjax.programs import Program
 
 STARTS = 16
 STEPS = 1500
@@ -48,11 +53,13 @@ def slope(p_xyz: Array, encoder: Array, lam: Array) -> Array:
 
 def climb(p_xyz: Array, logits: Array, lam: Array) -> Array:
     """Adam on the logits of one encoder, which evens out rows of very different mass."""
+    import optax  # Not at the top: it is slow to import, and a kept program is never traced.
+
     schedule = optax.warmup_cosine_decay_schedule(0.0, LEARNING_RATE, STEPS // 20, STEPS)
     optimiser = optax.adam(schedule, b2=0.99, eps=1e-14)
     gradient = jax.grad(lambda logits: -f(p_xyz, jax.nn.softmax(logits), lam))
 
-    def step(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
+    def step(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         logits, state = carry
         updates, state = optimiser.update(gradient(logits), state)
         logits = optax.apply_updates(logits, updates)
@@ -61,7 +68,7 @@ def climb(p_xyz: Array, logits: Array, lam: Array) -> Array:
     return jax.nn.softmax(lax.fori_loop(0, STEPS, step, (logits, optimiser.init(logits)))[0])
 
 
-@jax.jit
+@Program
 def best_climb(p_xyz: Array, starts: Array, lam: Array) -> Solution:
     encoders = jax.vmap(climb, (None, 0, None))(p_xyz, starts, lam)
     encoder = encoders[f(p_xyz, encoders, lam).argmax()]
@@ -71,7 +78,7 @@ def best_climb(p_xyz: Array, starts: Array, lam: Array) -> Solution:
     return void_unless(inputs.is_valid(p_xyz, lam), solution)
 
 
-def fresh_logits(p_xyz: Any, clusters: int, seed: int) -> np.ndarray:
+def fresh_logits(p_xyz: Array, clusters: int, seed: int) -> np.ndarray:
     """Random starts, from nearly uniform to nearly hard."""
     inputs.check_memory(10 * STARTS * len(p_xyz) * clusters, p_xyz, clusters)
     noise = np.random.default_rng(seed).standard_normal((STARTS, len(p_xyz), clusters))
@@ -83,8 +90,38 @@ def logits_near(encoder: Array) -> Array:
     return jnp.log(encoder + 1e-6)[None]
 
 
+def splits(p_xyz: Array, encoder: Array) -> list[Array]:
+    """Encoders in which a spare cluster takes the row that fits worst, and the rows like it.
+
+    An empty cluster has no slope, so ascent would never try this. The spare one is the lightest,
+    or else the one that is most nearly a duplicate.
+    """
+    p_x, given_x = p_xyz.sum((1, 2)), normalise(p_xyz, (1, 2))
+    own_decoders = jnp.log(normalise(p_xyz, 1) + TINY)
+    fit = einsum("xu,xyz,uzy->x", encoder, given_x, jnp.log(decoder_of(p_xyz, encoder) + TINY))
+    worst = jnp.argmax(p_x * (einsum("xyz,xyz->x", given_x, own_decoders) - fit))
+    leaves = einsum("xyz,yz->x", given_x, own_decoders[worst]) > fit
+
+    roots, index = jnp.sqrt(normalise(p_x[:, None] * encoder, 0)), jnp.arange(encoder.shape[1])
+    likeness = jnp.where(index[:, None] == index, -1, einsum("xu,xv->uv", roots, roots))
+
+    def split_into(spare: Array) -> Array:
+        freed = encoder.at[:, likeness[spare].argmax()].add(encoder[:, spare]).at[:, spare].set(0)
+        return jnp.where(leaves[:, None], index == spare, freed)
+
+    return [
+        split_into(einsum("x,xu->u", p_x, encoder).argmin()),
+        split_into(likeness.max(1).argmax()),
+    ]
+
+
 def ascend(
-    joint: Any, lam: Any, clusters: int | None = None, *, start: Any = None, seed: int = 0
+    joint: JointLike,
+    lam: NumbersLike,
+    clusters: int | None = None,
+    *,
+    start: NumbersLike | None = None,
+    seed: int = 0,
 ) -> Solution:
     """Maximise f by optax's Adam: the best of 16 random starts, or from the encoder `start`.
 
@@ -97,19 +134,23 @@ def ascend(
     p_xyz, labels = inputs.as_joint(joint)
     lam = inputs.as_single_lam(lam, p_xyz.dtype)
     if start is None:
-        starts: Any = fresh_logits(p_xyz, inputs.as_clusters(clusters, p_xyz), seed)
+        starts: Numbers = fresh_logits(p_xyz, inputs.as_clusters(clusters, p_xyz), seed)
     else:
         starts = logits_near(inputs.as_start(start, clusters, p_xyz))
     solver = with_derivatives(lambda p_xyz, lam, starts: best_climb(p_xyz, starts, lam), alpha=1)
     return dataclasses.replace(solver(p_xyz, lam, starts), labels=labels)
 
 
-@jax.jit
+@Program
 def judge(p_xyz: Array, fresh: Array, encoders: Array, lams: Array) -> Crosscheck:
     def one(pair: tuple[Array, Array]) -> Crosscheck:
         encoder, lam = pair
         widened = jnp.pad(encoder, ((0, 0), (0, fresh.shape[2] - encoder.shape[1])))
-        best = best_climb(p_xyz, jnp.concatenate([logits_near(widened), fresh]), lam)
+        best = best_climb(
+            p_xyz,
+            jnp.concatenate([*map(logits_near, [widened, *splits(p_xyz, widened)]), fresh]),
+            lam,
+        )
         steepness, gain = slope(p_xyz, encoder, lam), best.objective - f(p_xyz, encoder, lam)
         stationary = steepness <= FLAT_BITS
         return Crosscheck(
@@ -121,9 +162,14 @@ def judge(p_xyz: Array, fresh: Array, encoders: Array, lams: Array) -> Crosschec
 
 
 def crosscheck(
-    joint: Any, encoder: Any, lam: Any, clusters: int | None = None, *, seed: int = 0
+    joint: JointLike,
+    encoder: NumbersLike,
+    lam: NumbersLike,
+    clusters: int | None = None,
+    *,
+    seed: int = 0,
 ) -> Crosscheck:
-    """Is this encoder stationary, and does ascent, from it and from fresh starts, find better?
+    """Is this encoder stationary, and does ascent, from it, from splits of it and afresh, find better?
 
     Takes one encoder or a sweep's. Ascent gets as many clusters as the encoder has columns, or
     more if `clusters` says so.

@@ -5,28 +5,20 @@ or λ moves, the encoder must move by the solution of one linear system in the H
 """
 
 from collections.abc import Callable
-from typing import Any, NoReturn
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.scipy.sparse.linalg import cg
+from jax import Array
 
-from ibjax.bottleneck.problem import (
-    DEAD,
-    Problem,
-    entropy_terms,
-    log_given_context,
-    make_problem,
-    matmul,
-    resolution,
-    value,
-)
+from ibjax.bottleneck.kernel.measure import EMPTY, log_posteriors, value, weigh
+from ibjax.bottleneck.kernel.problem import Problem, make_problem, matmul
+from ibjax.bottleneck.kernel.table import flatten
+from ibjax.bottleneck.kernel.update import log_fit
+from ibjax.bottleneck.linear import accuracy_for, only_once, solve_symmetric
 from ibjax.bottleneck.solution import Solution
 from ibjax.info.units import TINY
-
-MAX_ITERATIONS = 5000
+from ibjax.programs import Program
 
 
 def with_derivatives(
@@ -49,55 +41,47 @@ def with_derivatives(
     return differentiable
 
 
-@jax.custom_jvp
-def only_once(primals: Any) -> Any:
-    return primals
-
-
-@only_once.defjvp
-def _(primals: Any, tangents: Any) -> NoReturn:
-    raise NotImplementedError(
-        "second derivatives through solve and sweep are not supported; "
-        "take finite differences of the gradient in float64"
-    )
-
-
-@jax.jit
+@Program
 def changes_of(
-    p_xyz: Any, alpha: Array, solution: Solution, d_p: Array | None, d_lams: Array
+    p_xyz: Array | Problem, alpha: float, solution: Solution, d_p: Array | None, d_lams: Array
 ) -> tuple[Array, ...]:
     """How the encoder, the rate, the relevance and the objective change, at every λ."""
     p_xyz, solution = only_once((p_xyz, solution))
-    problem = p_xyz if d_p is None else make_problem(p_xyz, alpha)
-    moved = None if d_p is None else jax.jvp(make_problem, (p_xyz,), (d_p,))[1]
+    problem = (
+        p_xyz if isinstance(p_xyz, Problem) else make_problem(flatten(p_xyz), p_xyz.dtype, alpha)
+    )
+    p_x, joint, given_x, _ = problem.rows
 
     def at(encoder: Array, lam: Array, d_lam: Array) -> tuple[Array, Array, Array]:
-        table = matmul(encoder, problem.joint)
-        log_table, log_encoder = log_given_context(problem, table), jnp.log(encoder + TINY)
+        table = matmul(encoder, joint)
+        logs, log_encoder = log_posteriors(problem, table), jnp.log(encoder + TINY)
 
         def point_change(d_table: Array, d_p_ux: Array) -> Array:
             # Each distribution under a logarithm still sums to one, so its own change cancels.
-            logs = d_table * log_table, jnp.sum(d_p_ux * log_encoder, 1)
-            return entropy_terms(problem, *logs).sum(0)
-
-        def fit(table: Array, lam: Array) -> Array:
-            return value(problem.coefficients, lam)[None] * -log_given_context(problem, table)
+            return weigh(problem, d_table, logs, jnp.sum(d_p_ux * log_encoder, 1)).sum(0)
 
         def slopes(table: Array, lam: Array) -> Array:
             """∂f/∂P(u|x), up to a constant for each x."""
             own = problem.alpha * (1 - lam) * log_encoder
-            return (matmul(fit(table, lam), problem.given_x) - own) * problem.p_x[None]
+            return (matmul(log_fit(problem, table, lam), given_x) - own) * p_x
 
-        d_table, d_p_ux, push = jnp.zeros_like(table), jnp.zeros_like(encoder), 0
-        if moved is not None:
-            d_table, d_p_ux = matmul(encoder, moved.joint), encoder * moved.p_x[None]
-            own = problem.alpha * (1 - lam) * moved.p_x[None] * log_encoder
-            push = matmul(fit(table, lam), moved.joint.T) - own
+        d_table, d_p_ux, push = (
+            jnp.zeros_like(table),
+            jnp.zeros_like(encoder),
+            jnp.zeros_like(encoder),
+        )
+        if d_p is not None:
+            d_joint, d_p_x = d_p.reshape(len(p_x), -1), d_p.sum((1, 2))
+            d_table, d_p_ux = matmul(encoder, d_joint), encoder * d_p_x
+            own = problem.alpha * (1 - lam) * d_p_x * log_encoder
+            push = matmul(log_fit(problem, table, lam), d_joint.T) - own
         push += jax.jvp(slopes, (table, lam), (d_table, d_lam))[1]
         response = jax.linearize(lambda table: slopes(table, lam), table)[1]
         d_encoder = rebalance(problem, encoder, problem.alpha * (1 - lam), response, push)
         direct = point_change(d_table, d_p_ux)
-        induced = point_change(matmul(d_encoder, problem.joint), d_encoder * problem.p_x[None])
+        induced = point_change(
+            matmul(d_encoder, problem.rows.joint), d_encoder * problem.rows.p_x[None]
+        )
         # The envelope theorem: the encoder's own change leaves the objective as it is.
         return d_encoder.T, direct + induced, value(direct, lam)
 
@@ -114,13 +98,13 @@ def rebalance(
     """The change of encoder that cancels `push`, a change in the slopes of f.
 
     `response` gives the slopes' change for a change of table. In units of √(P/p(x)) the Hessian is
-    symmetric and bounded, so conjugate gradients apply, and dead clusters drop out. Duplicate
+    symmetric and bounded, so iteration converges, and dead clusters drop out. Duplicate
     clusters make it singular, but the system stays consistent.
     """
     # A hard encoder does not move.
-    free = (problem.p_x > DEAD) & (temperature > 0)
-    unit = jnp.sqrt(encoder * jnp.where(free, 1 / problem.p_x, 0)[None])
-    accuracy = max(10 * resolution(encoder.dtype), 1e-9)
+    free = (problem.rows.p_x > EMPTY) & (temperature > 0)
+    unit = jnp.sqrt(encoder * jnp.where(free, 1 / problem.rows.p_x, 0)[None])
+    accuracy = accuracy_for(encoder)
 
     def on_simplex(change: Array) -> Array:
         return change - encoder * change.sum(0, keepdims=True)
@@ -129,14 +113,8 @@ def rebalance(
         return unit * (slopes - jnp.sum(encoder * slopes, 0, keepdims=True))
 
     def hessian(change: Array) -> Array:
-        pull = in_units(response(matmul(on_simplex(unit * change), problem.joint)))
+        pull = in_units(response(matmul(on_simplex(unit * change), problem.rows.joint)))
         # The slight ridge keeps rounding out of the singular directions.
         return (temperature + TINY) * (1 + accuracy) * change - pull
 
-    def solve(operator: Callable, target: Array) -> Array:
-        change = cg(operator, target, tol=accuracy, maxiter=MAX_ITERATIONS)[0]
-        miss = jnp.linalg.norm(operator(change) - target)
-        return jnp.where(miss <= 1000 * accuracy * jnp.linalg.norm(target), change, jnp.nan)
-
-    change = lax.custom_linear_solve(hessian, in_units(push), solve, symmetric=True)
-    return on_simplex(unit * change)
+    return on_simplex(unit * solve_symmetric(hessian, in_units(push)))

@@ -3,29 +3,43 @@
 Concrete input is checked here, on the host. Traced input cannot be: `is_valid` tells at run time.
 """
 
+from __future__ import annotations
+
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 from jax import Array, lax
+from jax.typing import ArrayLike
 
+from ibjax.arrays import is_traced
+from ibjax.bottleneck.runtime import memory
 from ibjax.info.joint import Joint, Labels, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
 from ibjax.inputs import as_count
+from ibjax.programs import device_of, outside_transforms
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+    from scipy.sparse import sparray, spmatrix
+
+NumbersLike: TypeAlias = "ArrayLike | Sequence[NumbersLike]"
+JointLike: TypeAlias = "NumbersLike | Joint | DataFrame | Series | sparray | spmatrix"
+
+# An encoder's rows may miss a sum of 1 by this much, as a printed one's do.
+ROW_SUM_ERROR = 1e-3
 
 # Here, so that counting and estimating need no JAX.
 jax.tree_util.register_dataclass(Joint, ["counts"], ["labels"])
 
-# Half, to leave room for the user's own data and for everything else on the machine.
-MEMORY_BYTES = psutil.virtual_memory().total // 2
 
-
-def is_traced(value: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+def arrays_in(*arguments: object) -> list[Array]:
+    """The arguments that are JAX arrays, and so may lie on a device of the user's choice."""
+    values = (value.counts if isinstance(value, Joint) else value for value in arguments)
+    return [value for value in values if isinstance(value, Array)]
 
 
 def as_numbers(value: Any, name: str) -> Any:
@@ -89,7 +103,7 @@ normalise_traced = jax.jit(normalise, static_argnames="dtype")
 def in_float64(*arguments: Any) -> Iterator[None]:
     """For functions that steer their work from the host, and so need concrete input."""
     require_concrete(*arguments)
-    with jax.core.eval_context(), jax.enable_x64(True):
+    with outside_transforms(), jax.enable_x64(True):
         yield
 
 
@@ -124,7 +138,7 @@ def as_encoder(encoder: Any, joint: Any, name: str = "encoder", batch: bool = Fa
             f"{name} must be [X, U] with one row for each of the joint's {joint.shape[0]} rows, "
             f"but has shape {array.shape}"
         )
-    if not is_traced(array) and (error := abs(array.sum(-1) - 1).max()) > 1e-3:
+    if not is_traced(array) and (error := abs(array.sum(-1) - 1).max()) > ROW_SUM_ERROR:
         raise ValueError(f"each row of {name} must sum to 1, but one is off by {error:.3g}")
     return array.astype(joint.dtype)
 
@@ -142,6 +156,12 @@ def as_encoders_at(encoder: Any, lam: Any, joint: Any) -> tuple[Array, Array]:
     return xp.broadcast_to(encoder, batch + encoder.shape[-2:]), xp.broadcast_to(lam, batch)
 
 
+def as_alpha(alpha: float) -> float:
+    if is_traced(alpha) or np.ndim(alpha) or not 0 <= as_numbers(alpha, "alpha") <= 1:
+        raise ValueError(f"alpha must be a number in [0, 1] (static under jit), but is {alpha!r}")
+    return float(alpha)
+
+
 def as_clusters(clusters: Any, joint: Any) -> int:
     return joint.shape[0] if clusters is None else as_count(clusters, "clusters")
 
@@ -153,20 +173,9 @@ def as_start(start: Any, clusters: Any, joint: Any) -> Any:
     return array
 
 
-def memory() -> int:
-    """The bytes that a job may take on one device."""
-    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", MEMORY_BYTES)
-
-
 def check_memory(floats: int, joint: Any, clusters: int) -> None:
     """Refuse a job that holds `floats` numbers at once, if the device has no room for them."""
-    needed, limit = floats * joint.dtype.itemsize, memory()
-    if needed > limit:
-        raise ValueError(
-            f"the problem is too large: {joint.shape[0]:,} rows into {clusters:,} clusters need "
-            f"about {needed / 1e9:,.1f} GB of memory, over the limit of {limit / 1e9:,.1f} GB"
-            "; pass a smaller `clusters`, or fewer λ"
-        )
+    memory.check_memory(floats * joint.dtype.itemsize, device_of(), joint.shape[0], clusters)
 
 
 def is_valid(joint: Any, lam: Any) -> Any:

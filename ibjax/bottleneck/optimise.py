@@ -1,121 +1,159 @@
-"""Run the searches and then the polish: on a CPU, compiled ahead and side by side."""
+"""From a checked table to its encoders: prepare the rows, search, and solve at every λ."""
 
-import functools
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+import dataclasses
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
-from jax import Array, lax
-from jax.experimental.multihost_utils import broadcast_one_to_all
+import numpy as np
+from jax.sharding import Mesh
 
-from ibjax.bottleneck import layout, mesh
-from ibjax.bottleneck.anneal import anneal, random_start
-from ibjax.bottleneck.inputs import is_traced
-from ibjax.bottleneck.plan import Plan
-from ibjax.bottleneck.polish import iterate_from, polish
-from ibjax.bottleneck.problem import FEW, Context, Problem
-from ibjax.bottleneck.search import Dice, Finds, roll_dice, walk
-from ibjax.bottleneck.solution import Solution
+from ibjax.arrays import Numbers, Scalar, is_traced, namespace
+from ibjax.bottleneck.kernel.candidates import Candidates, constant, soften
+from ibjax.bottleneck.kernel.damped import iterate_from
+from ibjax.bottleneck.kernel.lanes import Solved, collect, solve_lanes
+from ibjax.bottleneck.kernel.problem import make_problem
+from ibjax.bottleneck.kernel.sharded import placed
+from ibjax.bottleneck.kernel.table import Joint3, Table, filled_cells, flatten
+from ibjax.bottleneck.runtime import flow, memory, sizes
+from ibjax.bottleneck.runtime.mesh import LAM, ROWS, Sharding
+from ibjax.bottleneck.runtime.sizes import SizeClass, resize, size_class, whole_class
+from ibjax.bottleneck.search.job import Job
+from ibjax.bottleneck.search.rows import distinct_rows, sample_rows, sample_size
+from ibjax.bottleneck.search.settings import Settings
+from ibjax.bottleneck.search.starts import fill_empty_clusters, search
+from ibjax.info.sparse import is_sparse
+from ibjax.progress import progress
 
-
-def optimise(
-    contexts: list[Context],
-    alpha: Any,
-    lams: Any,
-    start: Any,
-    plan: Plan,
-    max_steps: int,
-    seed: int,
-) -> Solution:
-    shards = 1 if plan.mesh is None else plan.mesh.shape[mesh.ROWS]
-    problem = whole = layout.lay_out(contexts, lams.dtype, alpha, shards)
-    traced = is_traced((problem, lams, start))
-
-    def placed(specs: Any, arrays: Any) -> Any:
-        return arrays if plan.mesh is None or traced else mesh.place(plan.mesh, specs, arrays)
-
-    problem = placed(mesh.specs_of(problem), problem) if plan.mesh else problem
-    if start is not None:
-        start = placed(mesh.BY_ROW, layout.pad_rows(start, shards, "edge"))
-        return iterate_from(problem, lams, start, max_steps, plan)
-
-    grid = lams.__array_namespace__().sort(lams.ravel())
-    shape = jax.typeof(grid)
-    tables = shape.update(shape=(grid.size, plan.clusters, problem.p_c.size))
-    found = [Finds(tables, shape.update(shape=(grid.size, 2)))] * (plan.walkers + plan.anneals)
-    # The polish compiles while the searches are traced and run, to shorten the first call.
-    polishing = prepare(polish, plan, problem, lams, found, max_steps)
-    found = []
-    if plan.walkers:
-        if plan.sample < plan.rows or shards > 1 or layout.size_of(contexts).sparse:
-            whole = layout.sample_of(contexts, plan.sample, lams.dtype, alpha, seed)
-        found = run_walkers(whole, grid, plan._replace(mesh=None), seed)
-        if plan.mesh and not traced and plan.mesh.is_multi_process:
-            # Unlike machines round differently, and must still start the polish alike.
-            found = broadcast_one_to_all(found)
-        found = placed(mesh.WHOLE, found)
-    if plan.anneals:
-        start = placed(mesh.BY_ROW, random_start(len(problem.p_x), plan, seed, lams.dtype))
-        found.append(annealing(problem, grid, start, plan))
-    return polishing(problem, lams, found, max_steps)
+# A cell that is empty only in the sample must not bar rows from a cluster.
+SAMPLE_SOFTENING = 1e-3
 
 
-@functools.partial(jax.jit, static_argnames="plan")
-def annealing(problem: Problem, grid: Array, start: Array, plan: Plan) -> Finds:
-    local = functools.partial(anneal, plan=plan)
-    return mesh.spread(local, plan.mesh, (mesh.WHOLE, mesh.BY_ROW), mesh.WHOLE)(
-        problem, grid, start
+class Request(NamedTuple):
+    """All that is static under `jit`."""
+
+    clusters: int
+    alpha: float
+    max_steps: int
+    seed: int
+    mesh: Mesh | None
+    device: jax.Device  # where the work is or, under a transform, one of the same kind
+    settings: Settings
+
+
+def floats_needed(table: Table, size: SizeClass, rows: int, lams: int, request: Request) -> int:
+    """About how many numbers a sweep holds at its peak."""
+    sparse, slots, walk = is_sparse(table.joint), size.slots, request.settings.walk
+    stored = (
+        2 * int(filled_cells(table.joint)) + 8 * size.rows if sparse else size.rows * size.columns
+    )
+    lane = slots * (6 * size.tile + 12 * size.columns + 4 * slots + sparse * stored // 8)
+    walkers = walk.accelerator_walkers if size.accelerator else walk.walkers
+    walking = walkers * (
+        lane + 3 * min(lams + walk.few_lams, walk.most_lams) * slots * size.columns
+    )
+    at_once = min(lams, size.lanes * (1 if size.accelerator else flow.CORES))
+    solving = (
+        at_once * (lane + size.rows * size.clusters) + lams * slots * size.columns + 2 * lams**2
+    )
+    return 6 * stored + walking + solving + lams * rows * request.clusters
+
+
+def class_of(table: Table, rows: int, lams: Numbers, request: Request, shards: int) -> SizeClass:
+    """The table's size class, with as many lanes as there is room for."""
+    size = size_class(
+        table.shape,
+        min(request.clusters, table.shape[0]),
+        sparse=is_sparse(table.joint),
+        exact=is_traced(table.by_task, lams),
+        accelerator=sizes.is_accelerator(request.device),
+        shards=shards,
+    )
+
+    def needed() -> int:
+        return floats_needed(table, size, rows, len(lams), request) * lams.dtype.itemsize
+
+    while size.lanes > 1 and needed() > memory.room(request.device):
+        size = dataclasses.replace(size, lanes=size.lanes // 2)
+    memory.check_memory(needed(), request.device, rows, request.clusters)
+    return size
+
+
+def job_for(
+    table: Table,
+    count: Scalar,
+    rows: int,
+    lams: Numbers,
+    request: Request,
+    mesh: Mesh | None = None,
+) -> Job:
+    """The `count` rows of a table, which stand for `rows`, laid out on the device or the mesh."""
+    shards = 1 if mesh is None else mesh.shape[ROWS]
+    size = class_of(table, rows, lams, request, shards)
+    clusters = namespace(count).minimum(count, request.clusters)
+    problem = make_problem(table, lams.dtype, request.alpha, size, count, clusters, shards)
+    problem = placed(problem, mesh or request.device, is_traced(problem, lams))
+    return Job(
+        table, problem, count, request.clusters, request.alpha, request.seed, request.settings
     )
 
 
-def run_walkers(problem: Problem, grid: Any, plan: Plan, seed: int) -> list[Finds]:
-    """XLA keeps a CPU's loop of small steps on one core, so there each walker gets a thread."""
-    dice = [roll_dice(problem.p_x, plan, seed, number) for number in range(plan.walkers)]
-    if plan.lockstep or is_traced((problem, grid)):
-        return walk_in_batches(problem, grid, dice, plan)
-    walking, x64 = prepare(walk, plan, problem, grid, dice[0], 0), jax.enable_x64.value
+def starts_for(
+    p_xyz: Joint3, lams: Numbers, request: Request
+) -> tuple[Job, list[Candidates], Numbers]:
+    """The table's distinct rows, what the search finds for them, and where each row went."""
+    rng, rows, mesh = np.random.default_rng(request.seed), p_xyz.shape[0], request.mesh
+    table, count, row_of = distinct_rows(flatten(p_xyz), lams.dtype, rng)
+    job = whole = job_for(table, count, rows, lams, request, mesh)
 
-    def run(number: int) -> Finds:
-        with jax.enable_x64(x64):  # The setting belongs to a thread.
-            return jax.block_until_ready(walking(problem, grid, dice[number], number))
+    size, most = sample_size(whole, lams)
+    # Traced, any table that might be sampled is. A small one then comes back whole.
+    least = request.settings.sampling.hard_rows[0]
+    sampled = table.shape[0] > 2 * least if is_traced(size, count) else size < count
+    if sampled:
+        job = job_for(
+            *sample_rows(table, size, min(most, table.shape[0]), rng), rows, lams, request
+        )
+    elif mesh is not None:
+        job = job_for(table, count, rows, lams, request)
+    with progress("Searching") as report:
+        pool = search(job, lams, report)
+    if sampled:
+        amount = (SAMPLE_SOFTENING * (size < count)).astype(lams.dtype)
+        found = (
+            Candidates(soften(resize(t, *whole.shape), whole.p_c, amount), p) for t, p in pool[1:]
+        )
+        pool = [constant(whole.p_c), *found]
+        if mesh is None:
+            pool += fill_empty_clusters(whole, lams, pool)
+    if mesh is not None and mesh.is_multi_process and not is_traced(pool):
+        from jax.experimental.multihost_utils import broadcast_one_to_all
 
-    with ThreadPoolExecutor() as threads:
-        others = threads.map(run, range(1, plan.walkers))
-        return [run(0), *others]
+        # Unlike machines round differently, and must still start the final solve alike.
+        pool = flow.fetch(broadcast_one_to_all(pool))
+    return whole, pool, row_of
 
 
-@functools.partial(jax.jit, static_argnames="plan")
-def walk_in_batches(problem: Problem, grid: Array, dice: list[Dice], plan: Plan) -> list[Finds]:
-    finds = lax.map(
-        lambda own: walk(problem, grid, own[0], own[1], plan),
-        (jax.tree.map(lambda *rolls: jnp.stack(rolls), *dice), jnp.arange(plan.walkers)),
-        batch_size=plan.chunk if plan.chunk > 1 else None,
-    )
-    return [Finds(*own) for own in zip(*finds, strict=True)]
+def optimise(p_xyz: Joint3, lams: Numbers, request: Request) -> Solved:
+    """The best encoders that the search and the final solve find, for a vector of λ."""
+    whole, pool, row_of = starts_for(p_xyz, lams, request)
+    with progress("Solving") as report:
+        batches, places = solve_lanes(whole.problem, pool, lams, request.max_steps, report)
+    return collect(whole.problem, batches, places, row_of, request.clusters)
 
 
-def prepare(function: Callable, plan: Plan, *arguments: Any) -> Callable:
-    """`function` for arguments like these. On a CPU it starts to compile now, in the background."""
-    if plan.lockstep or plan.mesh or is_traced(arguments):
-        return functools.partial(jax.jit(function, static_argnames="plan"), plan=plan)
-    leaves, structure = jax.tree.flatten(arguments)
-    shapes = tuple(a if isinstance(a, jax.core.ShapedArray) else jax.typeof(a) for a in leaves)
-    compiled = compile_for_cpu(function, plan, structure, shapes, jax.enable_x64.value)
-    return lambda *arguments: compiled.result()(*arguments)
-
-
-@functools.lru_cache(maxsize=512)
-def compile_for_cpu(
-    function: Callable, plan: Plan, structure: Any, shapes: tuple, x64: bool
-) -> Future:
-    # LLVM's full optimisation takes up to twice as long over these small loops, for no gain.
-    options: dict[str, Any] = {"xla_backend_optimization_level": 1}
-    if plan.clusters > FEW and jax.__version_info__ < (0, 11) and plan.rows <= 4 * plan.clusters:
-        # The older emitters compile a third faster. Their loops are slower, but with this many
-        # clusters for so few rows most of the time goes into matrix products.
-        options["xla_cpu_use_fusion_emitters"] = False
-    arguments = jax.tree.unflatten(structure, shapes)
-    lowered = jax.jit(function, static_argnames="plan").lower(*arguments, plan=plan)
-    return ThreadPoolExecutor(1).submit(lowered.compile, options)
+def iterate_plainly(p_xyz: Joint3, lams: Numbers, start: Numbers, request: Request) -> Solved:
+    """The paper's iteration from `start`, for a vector of λ."""
+    table, (rows, clusters), count = flatten(p_xyz), start.shape, len(lams)
+    traced, sharding = is_traced(table.by_task, lams, start), Sharding(request.mesh)
+    size = whole_class(table.shape, clusters, traced, sharding.along(ROWS))
+    chunk = min(size.lanes, -(-count // sharding.along(LAM))) * sharding.along(LAM)
+    floats = floats_needed(table, size, rows, count, request) + count * size.rows * size.clusters
+    memory.check_memory(floats * lams.dtype.itemsize, request.device, rows, clusters)
+    problem = make_problem(table, lams.dtype, request.alpha, size, shards=sharding.along(ROWS))
+    problem = placed(problem, request.mesh or request.device, traced)
+    start = resize(start, size.rows, size.clusters)
+    # A row of padding goes to the first cluster. A λ of padding is 0, which takes one step.
+    start = start + np.outer(np.arange(size.rows) >= rows, np.arange(size.clusters) == 0)
+    chunks = resize(lams, count + -count % chunk).reshape(-1, chunk)
+    found = flow.fetch(iterate_from(problem, start, chunks, request.max_steps))
+    return Solved(found.encoders[:count, :rows, :clusters], *(part[:count] for part in found[1:]))

@@ -1,15 +1,37 @@
 """What every solver returns."""
 
+from __future__ import annotations
+
 import dataclasses
+import enum
 from collections.abc import Hashable, Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.bottleneck.kernel.lanes import Solved
+from ibjax.bottleneck.kernel.measure import value
+from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.info.joint import Labels
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# A cluster is in use if some x goes to it with more than this probability. Two are duplicates if
+# the Bhattacharyya coefficient of their columns is within this of 1.
+NEGLIGIBLE = 1e-4
+
+
+class Status(enum.IntEnum):
+    """Why a solve stopped."""
+
+    CONVERGED = 0
+    OUT_OF_STEPS = 1  # it took `max_steps`
+    BAD_INPUT = 2  # traced input that would have raised an error if it had been concrete
 
 
 @jax.tree_util.register_dataclass
@@ -29,17 +51,27 @@ class Solution:
     steps: Array
     labels: Labels | None = dataclasses.field(default=None, metadata={"static": True})
 
-    def __getitem__(self, index: Any) -> Self:
+    @property
+    def status(self) -> Numbers:
+        """Why it stopped, as the number of a `Status`, for each λ."""
+        converged, objective = fetch((self.converged, self.objective))
+        xp = namespace(converged, objective)
+        unconverged = xp.where(
+            xp.isnan(objective), Status.BAD_INPUT.value, Status.OUT_OF_STEPS.value
+        )
+        return xp.where(converged, Status.CONVERGED.value, unconverged)
+
+    def __getitem__(self, index: int | slice | Numbers) -> Self:
         if not np.ndim(self.lam):
             raise TypeError("this solution is for a single λ; only a sweep can be indexed")
         if isinstance(index, int | np.integer):
             index = range(len(self.lam))[index]  # JAX would clamp a bad index silently.
-        return jax.tree.map(lambda array: array[index], self)
+        return jax.tree.map(lambda array: pick(array, index), self)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[i] for i in range(len(self.lam)))
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """As a DataFrame: one λ's encoder with its labels, or a sweep's scores by λ."""
         import pandas as pd
 
@@ -65,18 +97,35 @@ class Solution:
         return list(groups.values())
 
 
-def distinct(encoder: Any) -> np.ndarray:
+def pick(array: Numbers, index: int | slice | Numbers) -> Numbers:
+    """`array[index]`. On a CPU it goes by NumPy, since JAX would compile it for each new shape."""
+    if is_traced(array, index) or not isinstance(array, Array):
+        return array[index]
+    if array.sharding.num_devices > 1 or array.device.platform != "cpu":
+        return array[index]
+    return jax.device_put(np.asarray(array)[index], array.device if array.committed else None)
+
+
+def solution_of(solved: Solved, lams: Numbers) -> Solution:
+    """In the shape of `lams`: one λ, or a vector."""
+    encoders, points, converged, steps = (a.reshape(lams.shape + a.shape[1:]) for a in solved)
+    points = points.clip(0)  # Only rounding can take either below zero.
+    rate, relevance = points[..., 0], points[..., 1]
+    return Solution(lams, encoders, rate, relevance, value(points, lams), converged, steps)
+
+
+def distinct(encoder: Numbers) -> np.ndarray:
     """The encoder [X, U] without its unused clusters, and with duplicates added together."""
     used = np.asarray(encoder, float)
-    used = used[:, used.max(0) > 1e-4]
+    used = used[:, used.max(0) > NEGLIGIBLE]
     roots = np.sqrt(used / used.sum(0))
-    first_alike = (roots.T @ roots > 1 - 1e-4).argmax(0)
+    first_alike = (roots.T @ roots > 1 - NEGLIGIBLE).argmax(0)
     return used @ (first_alike[:, None] == np.unique(first_alike))
 
 
 def void_unless(valid: Array, solution: Solution) -> Solution:
     """Traced input cannot raise an error, so bad input gives NaN and `converged=False`."""
-    voided: dict[str, Any] = {
+    voided: dict = {
         name: jnp.where(valid, getattr(solution, name), jnp.nan)
         for name in ("rate", "relevance", "objective")
     }

@@ -1,34 +1,44 @@
 """`solve` and `sweep`."""
 
+from __future__ import annotations
+
 import dataclasses
-from typing import Any
 
+import jax
 import jax.numpy as jnp
-import numpy as np
+from jax import Array, lax
+from jax.custom_batching import sequential_vmap
+from jax.sharding import Mesh
 
+from ibjax.arrays import Numbers, is_traced
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.gradients import with_derivatives
-from ibjax.bottleneck.layout import contexts_of, lay_out, size_of
-from ibjax.bottleneck.mesh import as_mesh
-from ibjax.bottleneck.optimise import optimise
-from ibjax.bottleneck.plan import floats_needed, in_chunks_that_fit, plan_for
-from ibjax.bottleneck.solution import Solution, void_unless
+from ibjax.bottleneck.inputs import JointLike, NumbersLike
+from ibjax.bottleneck.kernel.problem import make_problem
+from ibjax.bottleneck.kernel.table import Joint3, flatten
+from ibjax.bottleneck.optimise import Request, iterate_plainly, optimise
+from ibjax.bottleneck.runtime import sizes
+from ibjax.bottleneck.runtime.flow import fetch
+from ibjax.bottleneck.runtime.mesh import WHOLE, as_mesh, place
+from ibjax.bottleneck.search import settings
+from ibjax.bottleneck.solution import Solution, solution_of, void_unless
 from ibjax.info.sparse import is_sparse
 from ibjax.inputs import as_count
+from ibjax.programs import device_of, outside_transforms, standard_promotion
 
 MAX_STEPS = 20_000
 
 
 def solve(
-    joint: Any,
-    lam: Any,
+    joint: JointLike,
+    lam: NumbersLike,
     clusters: int | None = None,
     *,
     alpha: float = 1.0,
-    start: Any = None,
+    start: NumbersLike | None = None,
     max_steps: int = MAX_STEPS,
     seed: int = 0,
-    mesh: Any = None,
+    mesh: Mesh | None = None,
 ) -> Solution:
     """The encoder P(u|x) that maximises f = λ·I(Y;U|Z) − (1−λ)·I(X;U|Z).
 
@@ -44,90 +54,148 @@ def solve(
         seed: for the search's random choices.
         mesh: a JAX mesh with an axis "lam", an axis "rows" or both, to spread the work over.
 
+    Returns:
+        A `Solution`, with the encoder [X, U] and its scores in bits.
+
     >>> solution = solve([[9, 1], [1, 9]], 0.75)
     >>> round(float(solution.rate), 3), round(float(solution.relevance), 3)
     (0.949, 0.517)
     """
+    device = device_of(inputs.arrays_in(joint, lam, start))
     p_xyz, labels = inputs.as_joint(joint, keep_sparse=True)
     lam = inputs.as_single_lam(lam, p_xyz.dtype)
-    solution = solve_checked(p_xyz, lam, clusters, alpha, start, max_steps, seed, mesh)
+    request = request_for(p_xyz, clusters, alpha, max_steps, seed, mesh, device)
+    solution = solve_checked(p_xyz, lam, start, clusters, request)
     return dataclasses.replace(solution, labels=labels)
 
 
 def sweep(
-    joint: Any,
-    lams: Any,
+    joint: JointLike,
+    lams: NumbersLike,
     clusters: int | None = None,
     *,
     alpha: float = 1.0,
-    start: Any = None,
+    start: NumbersLike | None = None,
     max_steps: int = MAX_STEPS,
     seed: int = 0,
-    mesh: Any = None,
+    mesh: Mesh | None = None,
 ) -> Solution:
     """`solve` at every λ, along a leading axis in the order of `lams`.
 
-    The λ share their finds, so this is both faster and better than solving each alone, and no λ's
-    encoder is beaten by another's. From a `start`, each λ runs on its own.
+    The λ share their finds, so this is far faster than solving each alone, and no λ's encoder is
+    beaten by another's. From a `start`, each λ runs on its own.
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
+        lams: [L], each in [0, 1], in any order.
+        clusters, alpha, start, max_steps, seed, mesh: as in `solve`.
+
+    Returns:
+        A `Solution`, with the encoders [L, X, U] and their scores [L] in bits.
 
     >>> sweep([[9, 1], [1, 9]], [0.5, 0.75, 1.0]).relevance.round(3)
     Array([0.   , 0.517, 0.531], dtype=float32)
     """
+    device = device_of(inputs.arrays_in(joint, lams, start))
     p_xyz, labels = inputs.as_joint(joint, keep_sparse=True)
     lams = inputs.as_lams(lams, p_xyz.dtype, "lams")
     if lams.ndim != 1 or not lams.size:
         raise ValueError(f"lams must be a list of at least one λ, but has shape {lams.shape}")
-    solution = solve_checked(p_xyz, lams, clusters, alpha, start, max_steps, seed, mesh)
+    request = request_for(p_xyz, clusters, alpha, max_steps, seed, mesh, device)
+    solution = solve_checked(p_xyz, lams, start, clusters, request)
     return dataclasses.replace(solution, labels=labels)
 
 
+def request_for(
+    p_xyz: Joint3,
+    clusters: int | None,
+    alpha: float = 1.0,
+    max_steps: int = MAX_STEPS,
+    seed: int = 0,
+    mesh: Mesh | None = None,
+    device: jax.Device | None = None,
+) -> Request:
+    return Request(
+        inputs.as_clusters(clusters, p_xyz),
+        inputs.as_alpha(alpha),
+        min(as_count(max_steps, "max_steps"), 2**30),  # Steps are counted in int32.
+        as_count(seed, "seed", least=0),
+        as_mesh(mesh),
+        device or device_of(),
+        settings.SETTINGS,
+    )
+
+
 def solve_checked(
-    p_xyz: Any,
-    lams: Any,
-    clusters: Any,
-    alpha: Any,
-    start: Any,
-    max_steps: Any,
-    seed: int,
-    mesh: Any,
+    p_xyz: Joint3, lams: Numbers, start: NumbersLike | None, clusters: int | None, request: Request
 ) -> Solution:
     """The solution at one λ or a vector of them."""
-    if start is not None:
-        start = inputs.as_start(start, clusters, p_xyz)
-    clusters = inputs.as_clusters(clusters, p_xyz) if start is None else start.shape[1]
-    max_steps = as_count(max_steps, "max_steps")
-    if inputs.is_traced(alpha) or not 0 <= inputs.as_numbers(alpha, "alpha") <= 1:
-        raise ValueError(f"alpha must be a number in [0, 1] (static under jit), but is {alpha!r}")
-
-    def run(p_xyz: Any, lams: Any, start: Any) -> Solution:
-        contexts = contexts_of(p_xyz)
-        size = size_of(contexts)
-        cold = not inputs.is_traced(lams) and lams.min() >= 0.999
-        plan = plan_for(size, clusters, lams.size, alpha, cold)._replace(mesh=as_mesh(mesh))
-        plan = in_chunks_that_fit(plan, size, lams.size, inputs.memory() / p_xyz.dtype.itemsize)
-        inputs.check_memory(floats_needed(size, lams.size, plan), p_xyz, clusters)
-        return optimise(contexts, alpha, lams, start, plan, max_steps, seed)
-
-    def run_if_valid(p_xyz: Any, lams: Any, start: Any) -> Solution:
-        if not inputs.is_traced((p_xyz, lams)):
-            # Under an eager `grad` they were traced when checked, and are concrete here.
-            p_xyz, lams = np.asarray(p_xyz), np.asarray(lams)
-            if inputs.is_valid(p_xyz, lams).all():
-                return run(p_xyz, lams, start)
-        # Stand-ins for bad input, so that the loops do no needless work.
-        valid = inputs.is_valid(p_xyz, lams)
-        p_xyz = jnp.where(valid.any(), p_xyz, 1 / p_xyz.size)
-        solution = run(p_xyz, jnp.where(valid, lams, 0), start)
-        return void_unless(valid, dataclasses.replace(solution, lam=lams))
-
-    def run_on_sparse(_: None, lams: Any, start: Any) -> Solution:
-        valid = inputs.is_valid(p_xyz.data, lams)
-        solution = run(p_xyz, jnp.where(valid, lams, 0), start)
-        return void_unless(valid, dataclasses.replace(solution, lam=lams))
-
-    if not inputs.is_traced((p_xyz, lams, start)):
-        return run(p_xyz, lams, start)
+    encoder = None if start is None else inputs.as_start(start, clusters, p_xyz)
+    if encoder is not None:
+        request = request._replace(clusters=encoder.shape[1])
+    if not is_traced(p_xyz, lams, encoder):
+        return solve_concrete(p_xyz, lams, encoder, request)
     if is_sparse(p_xyz):
-        fixed = lay_out(contexts_of(p_xyz), p_xyz.dtype, alpha)
-        return with_derivatives(run_on_sparse, alpha, fixed)(None, lams, start)
-    return with_derivatives(run_if_valid, alpha)(p_xyz, lams, start)
+        # A sparse table is no JAX value, so it is closed over.
+        def on_sparse(_: None, lams: Array, start: Array | None) -> Solution:
+            return solve_if_valid(p_xyz, lams, start, request)
+
+        fixed = make_problem(flatten(p_xyz), lams.dtype, request.alpha)
+        return with_derivatives(on_sparse, request.alpha, fixed)(None, lams, encoder)
+
+    def on_dense(p_xyz: Array, lams: Array, start: Array | None) -> Solution:
+        # Under an eager `grad` they were traced when checked, and are concrete here.
+        if not is_traced(p_xyz, lams, start) and inputs.is_valid(*fetch((p_xyz, lams))).all():
+            return solve_concrete(*fetch((p_xyz, lams, start)), request)
+        return solve_traced(p_xyz, lams, start, request)
+
+    return with_derivatives(on_dense, request.alpha)(p_xyz, lams, encoder)
+
+
+def run(p_xyz: Joint3, lams: Numbers, start: Numbers | None, request: Request) -> Solution:
+    if start is None:
+        return solution_of(optimise(p_xyz, lams.ravel(), request), lams)
+    return solution_of(iterate_plainly(p_xyz, lams.ravel(), start, request), lams)
+
+
+def solve_concrete(
+    p_xyz: Joint3, lams: Numbers, start: Numbers | None, request: Request
+) -> Solution:
+    """Steered from the host, and so outside any `jit` or mesh that the caller may be in."""
+    with outside_transforms():
+        with jax.default_device(request.device):
+            solution = run(p_xyz, lams, start, request)
+        if request.mesh is not None:
+            return place(request.mesh, WHOLE, solution)
+        return jax.device_put(solution, None if request.device == device_of() else request.device)
+
+
+@standard_promotion()
+def solve_if_valid(p_xyz: Joint3, lams: Array, start: Array | None, request: Request) -> Solution:
+    """Traced input cannot raise an error. Where it is bad, an easy stand-in is solved instead."""
+    valid = inputs.is_valid(p_xyz.data if is_sparse(p_xyz) else p_xyz, lams)
+    if start is not None:
+        valid &= (start >= 0).all() & (abs(start.sum(1) - 1) <= inputs.ROW_SUM_ERROR).all()
+    if not is_sparse(p_xyz):
+        p_xyz = jnp.where(valid.any(), p_xyz, 1 / p_xyz.size)
+
+    def on(device: jax.Device) -> Solution:
+        @jax.jit
+        @standard_promotion()
+        def solver(p: Array | None, lams: Array, start: Array | None) -> Solution:
+            return run(p_xyz if p is None else p, lams, start, request._replace(device=device))
+
+        # Under `vmap` every branch runs for every table, which a CPU has no spare width to hide.
+        mapped = solver if sizes.is_accelerator(device) else sequential_vmap(solver)
+        return mapped(None if is_sparse(p_xyz) else p_xyz, jnp.where(valid, lams, 0), start)
+
+    if jax.default_backend() == "cpu":
+        solution = on(request.device)
+    else:
+        # Where traced work will run is known only when it is compiled.
+        cpu, other = jax.local_devices(backend="cpu")[0], jax.local_devices()[0]
+        solution = lax.platform_dependent(cpu=lambda: on(cpu), default=lambda: on(other))
+    return void_unless(valid, dataclasses.replace(solution, lam=lams))
+
+
+solve_traced = jax.jit(solve_if_valid, static_argnames="request")

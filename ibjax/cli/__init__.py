@@ -1,10 +1,8 @@
 """The `ibjax` command. Each subcommand imports its libraries when it runs, so --help is quick."""
 
-import os
 import sys
 import warnings
 
-import platformdirs
 import typer
 
 from ibjax.cli import channel, graph, pictures, text
@@ -33,14 +31,7 @@ app.add_typer(channel.app, name="channel")
 app.add_typer(graph.app, name="graph")
 
 
-def keep_compiled_programs() -> None:
-    """Let a second run on a table of the same shape skip compilation."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("ibjax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-
-
 def main() -> None:
-    keep_compiled_programs()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")

@@ -49,6 +49,7 @@ def curve(
     """How much of what X says about Y survives as X is compressed, in bits."""
     import numpy as np
 
+    from ibjax.bottleneck.analysis.curve import curve_through
     from ibjax.bottleneck.inputs import as_single_lam
 
     if plot:
@@ -62,7 +63,7 @@ def curve(
     shape = " × ".join(map(str, joint.shape))
     with working(f"Solving a {shape} table"):
         targets = points_at(joint, rate, relevance, clusters)
-        solution = sweep_through(joint, clusters, points, groups)
+        solution = curve_through(joint, clusters, points, groups)
     checks = noise_checks(joint, solution, clusters) if noise else {}
 
     if targets:
@@ -73,7 +74,8 @@ def curve(
     title = f"X = {', '.join(x)}; Y = {y}" + (f"; Z = {z}" if z else "")
     if plot:
         report.save_plot(solution, joint, title, plot, force, **checks)
-    chosen = None if groups is None else int(abs(solution.lam - groups).argmin())
+    is_shared = solution.steps == 0
+    chosen = None if groups is None else int((abs(solution.lam - groups) + is_shared).argmin())
     if as_json:
         if chosen is not None:
             rows[chosen]["groups"] = solution[chosen].groups()
@@ -109,20 +111,6 @@ def read_joint(
     return ibjax.count(pd.concat(columns[: len(x)], axis=1), *columns[len(x) :], weights=counts)
 
 
-def sweep_through(
-    joint: ibjax.Joint, clusters: int | None, points: int, lam: float | None
-) -> ibjax.Solution:
-    """The whole curve, with the nearest inner λ moved to `lam`."""
-    import jax
-
-    from ibjax.bottleneck.curve import lam_grid
-
-    lams = lam_grid(joint, clusters, points)
-    if lam is not None:
-        lams[1 + abs(lams[1:-1] - lam).argmin()] = lam
-    return jax.device_get(ibjax.sweep(joint, sorted(lams), clusters))
-
-
 def points_at(
     joint: ibjax.Joint, rates: Numbers, relevances: Numbers, clusters: int | None
 ) -> dict[str, Any]:
@@ -137,12 +125,19 @@ def points_at(
 def noise_checks(
     joint: ibjax.Joint, solution: ibjax.Solution, clusters: int | None
 ) -> dict[str, Any]:
+    import numpy as np
+
     from ibjax.info.sparse import to_sparse
 
     if (to_sparse(joint.counts).data % 1).any():
         note("The weights are not whole counts, so there is no held-out relevance or floor.")
         return {}
     with working("Solving again without each fifth of the samples"):
-        held_out = ibjax.held_out_relevance(joint, solution.lam, clusters)
+        solved = solution.steps > 0  # The other points time-share their neighbours.
+        held_out = np.zeros(len(solved))
+        held_out[solved] = ibjax.held_out_relevance(joint, solution.lam[solved], clusters)
+        held_out[~solved] = np.interp(
+            solution.rate[~solved], solution.rate[solved], held_out[solved]
+        )
     with working("Solving again with Y shuffled"):
         return {"held_out": held_out, "floor": ibjax.noise_floor(joint, solution.rate, clusters)}

@@ -8,13 +8,14 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from ibjax.progress import bar, error_console
 
-def console(stderr: bool = False) -> Console:
+
+def console() -> Console:
     """A console that reads no markup into users' text."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(markup=False, emoji=False, highlight=False)
 
 
 def printable(text: object) -> str:
@@ -32,7 +33,7 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    console(stderr=True).print(printable(text), soft_wrap=True)
+    error_console().print(printable(text), soft_wrap=True)
 
 
 def cell(value: Any) -> str:
@@ -70,10 +71,9 @@ def reporter(unit: str = "", scale: float = 1) -> Callable[[int, int, float], No
 @contextlib.contextmanager
 def working(task: str) -> Iterator[None]:
     """Show on stderr what is being done: on a terminal with a running clock, else as a line."""
-    errors = console(stderr=True)
-    if not errors.is_terminal:
+    if error_console().is_terminal:
+        with bar(printable(task)):
+            yield
+    else:
         note(f"{task}...")
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        bar.add_task(printable(task), total=None)
         yield

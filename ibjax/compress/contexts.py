@@ -10,6 +10,7 @@ from jax import Array
 from ibjax.compress import coding, mixing
 from ibjax.compress.mixing import combine
 from ibjax.compress.packing import pack, unpack
+from ibjax.programs import Program, Static
 from ibjax.training import in_streams
 
 # How far each context looks back: for bytes, and for up to 16 different ones, as in DNA.
@@ -32,9 +33,9 @@ def contexts_of(history: Array, words: Array, depth: int) -> Array:
     return jnp.stack(hashes, 1)
 
 
-@functools.partial(jax.jit, static_argnames="depth", donate_argnames="state")
-def advance(state: tuple, nibbles: Array, depth: int) -> tuple[tuple, Array]:
-    tables, last, history, words, partial = state
+@functools.partial(Program, donates=True)
+def advance(state: tuple, nibbles: Array, static_depth: Static) -> tuple[tuple, Array]:
+    (tables, last, history, words, partial), depth = state, static_depth.value
     tables = mixing.learn(tables, last, nibbles)
     partial = partial << 4 | nibbles.astype(jnp.uint32)
     done, symbol = partial[0] >= 16**depth, partial & 16**depth - 1
@@ -51,12 +52,14 @@ def advance(state: tuple, nibbles: Array, depth: int) -> tuple[tuple, Array]:
 
 def model(symbols: int, streams: int, depth: int) -> coding.Model:
     tables, last = mixing.start(symbols * depth, streams, 8)
-    past = (jnp.zeros((streams, size), jnp.uint32) for size in (max(ORDERS[depth]), 2))
+    past = (np.zeros((streams, size), np.uint32) for size in (max(ORDERS[depth]), 2))
     # As if a symbol of zeros were just ending.
-    state = tables, last, *past, jnp.full(streams, 16 ** (depth - 1), jnp.uint32)
+    state = tables, last, *past, np.full(streams, 16 ** (depth - 1), np.uint32)
     nibbles = np.zeros(streams, np.int32)
+    state, static_depth = jax.device_put(state), Static(depth)
+    step = advance.ready_for(state, nibbles, static_depth)
     while True:
-        state, frequencies = advance(state, nibbles, depth)
+        state, frequencies = step(state, nibbles, static_depth)
         nibbles = yield frequencies
 
 

@@ -13,6 +13,7 @@ from ibjax.compress import blocks, cells, coding, mixing
 from ibjax.compress.mixing import combine
 from ibjax.compress.packing import Fields, pack
 from ibjax.compress.parents import OWN_LAST, PARENTS, Choice, choose, to_symbols
+from ibjax.programs import Program
 from ibjax.training import in_streams
 
 MOST_DEPTH = 7
@@ -41,7 +42,7 @@ def next_values(last: Array, symbols: Array, size: Array, stepped: Array) -> Arr
     return jnp.where(stepped, (last + (symbols >> 1 ^ -(symbols & 1))) % size, symbols)
 
 
-@functools.partial(jax.jit, donate_argnames="state")
+@functools.partial(Program, donates=True)
 def advance(state: tuple, nibbles: Array, given: Array, form: Array) -> tuple[tuple, Array]:
     """`given` is [time, streams, 4]: three parents, −1 for the own last value; and the row."""
     (tables, last, time, partial, symbol, value), (size, depth, stepped) = state, form
@@ -78,10 +79,13 @@ def model(given: np.ndarray, form: Form) -> coding.Model:
     start = np.int32(-1), *np.full((2, streams), [[16 ** (form.depth - 1)], [0]], np.int32)
     tables = mixing.start(min(steps * streams // 2, 2**17), streams, contexts_for(streams))
     state = *tables, *jax.device_put((*start, form.starts.astype(np.int32)))
+    # To a power of two, so that tables of other lengths share the program.
+    given = np.pad(given, ((0, (1 << steps.bit_length()) - steps), (0, 0), (0, 0)), "edge")
     fixed = jax.device_put((given, np.array(form[:3], np.int32)))
     nibbles = np.zeros(streams, np.int32)
+    step = advance.ready_for(state, nibbles, *fixed)
     while True:
-        state, frequencies = advance(state, nibbles, *fixed)
+        state, frequencies = step(state, nibbles, *fixed)
         nibbles = yield frequencies
 
 

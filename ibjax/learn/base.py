@@ -81,8 +81,3 @@ def classes_of(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def one_hot(codes: np.ndarray, size: int) -> Any:
     rows = np.arange(len(codes))
     return sparse.csr_array((np.ones(len(codes)), (rows, codes)), shape=(len(codes), size))
-
-
-def padded(size: int, least: int) -> int:
-    """One of a few sizes, so that folds and refits share a compiled solver."""
-    return max(least, 1 << (size - 1).bit_length()) if size <= 256 else size

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from ibjax.bottleneck.solver import solve
 from ibjax.info.units import LN2
 from ibjax.inputs import as_count
-from ibjax.learn.base import CountEstimator, one_hot, padded
+from ibjax.learn.base import CountEstimator, one_hot
 
 
 class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CountEstimator):
@@ -49,14 +49,13 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def fit(self, X: Any, y: Any = None) -> Self:
         masses = self._masses(self._counts(X, fitting=True))
-        (rows, columns), clusters = masses.shape, as_count(self.n_clusters, "n_clusters")
+        rows, clusters = masses.shape[0], as_count(self.n_clusters, "n_clusters")
         if rows < clusters:
             raise ValueError(f"n_samples={rows} is fewer than n_clusters={clusters}")
-        joint, seed = masses.copy(), self._seed()
-        joint.resize(padded(rows, 256), padded(columns, 16))
+        seed = self._seed()
         seeds = range(seed, seed + as_count(self.n_init, "n_init"))
-        best = max((solve(joint, 1, clusters, seed=s) for s in seeds), key=lambda s: s.objective)
-        found = np.asarray(best.encoder)[:rows].argmax(1)
+        best = max((solve(masses, 1, clusters, seed=s) for s in seeds), key=lambda s: s.objective)
+        found = np.asarray(best.encoder).argmax(1)
         # Numbered as they first appear, so that there are no gaps.
         used, first = np.unique(found, return_index=True)
         self.labels_ = first.argsort().argsort()[used.searchsorted(found)]

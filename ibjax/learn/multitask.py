@@ -13,7 +13,7 @@ from ibjax.bottleneck.solver import sweep
 from ibjax.info.columns import Column, codes_of, learn_column
 from ibjax.info.sparse import from_cells, is_sparse, to_dense
 from ibjax.inputs import as_count
-from ibjax.learn.base import Classifier, Estimator, classes_of, padded
+from ibjax.learn.base import Classifier, Estimator, classes_of
 from ibjax.learn.decoders import Levels, decoder_from, descend, from_columns
 
 BETAS = 1 + np.geomspace(0.5, 200, 10)
@@ -51,9 +51,9 @@ def learn(
     (codes, x, y, z), (rows, labels, tasks) = samples, shape
     ones = np.ones(len(x))
     cells = np.r_[x, x], np.r_[y, y], np.r_[z, np.full(len(z), tasks)]
-    room = padded(rows, 32), max(labels, 4), tasks + 1
+    room = rows, labels, tasks + 1
     solution = sweep(from_cells(np.r_[ones, POOLED * ones], cells, room), lams, clusters, seed=seed)
-    encoders = np.asarray(solution.encoder)[:, :rows]
+    encoders = np.asarray(solution.encoder)
     counts = from_cells(ones, (y * tasks + z, x), (labels * tasks, rows)).tocsr()
     tables = np.stack([(counts @ encoder).T.reshape(-1, labels, tasks) for encoder in encoders])
     by_column = [

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ibjax.bottleneck.inputs import as_single_lam
-from ibjax.bottleneck.layout import choose_rows
-from ibjax.bottleneck.problem import DEAD
-from ibjax.bottleneck.relatives import chechik_tishby
+from ibjax.bottleneck.kernel.measure import EMPTY
+from ibjax.bottleneck.kernel.table import flatten
+from ibjax.bottleneck.relatives.chechik_tishby import chechik_tishby
+from ibjax.bottleneck.search.rows import distinct_rows, sample_rows
 from ibjax.bottleneck.solver import solve
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
@@ -22,22 +23,22 @@ def sample_words(table: np.ndarray, clusters: int, seed: int) -> np.ndarray:
     """A table [words, labels] of one size whatever the vocabulary, that stands for this one."""
     size, table = max(4096, 64 * clusters), table / table.sum()
     if len(table) > size:
-        rows, weights = choose_rows(table, size, seed)
-        table = table[rows] * weights
+        rng = np.random.default_rng(seed)
+        rows = distinct_rows(flatten(table[:, :, None], dense=True), table.dtype, rng).table
+        table = np.asarray(sample_rows(rows, size, size, rng)[0].joint[:size])
     return np.pad(table, ((0, size - len(table)), (0, 0))) + FILLER
 
 
 def best_clusters(table: np.ndarray, fit: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """(13): each word's most probable cluster, given each cluster's fit to each label."""
     rows = table + TINY * table.sum(0)  # A word that was never seen is an average one.
-    return np.where(masses > DEAD, rows / rows.sum(1, keepdims=True) @ fit.T, -np.inf).argmax(1)
+    return np.where(masses > EMPTY, rows / rows.sum(1, keepdims=True) @ fit.T, -np.inf).argmax(1)
 
 
 def cluster_words(table: np.ndarray, clusters: int, lam: float, seed: int) -> np.ndarray:
     """Each word's cluster, from its masses by label."""
     sample = sample_words(table, clusters, seed)
-    filled = np.pad(sample, ((0, 0), (0, -table.shape[1] % 4)), constant_values=FILLER)
-    p_uy = np.asarray(solve(filled, lam, clusters, seed=seed).encoder, float).T @ sample + TINY
+    p_uy = np.asarray(solve(sample, lam, clusters, seed=seed).encoder, float).T @ sample + TINY
     p_u = p_uy.sum(1, keepdims=True)
     return best_clusters(table, lam * np.log(p_uy) - (2 * lam - 1) * np.log(p_u), p_u[:, 0])
 

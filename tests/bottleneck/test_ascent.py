@@ -66,3 +66,15 @@ def test_rows_without_mass_and_bad_traced_input():
     solution = jax.vmap(ibjax.ascend, (0, None))(joints, 0.75)
     assert solution.converged.tolist() == [True, False]
     assert solution.rate[0] == pytest.approx(0.948951, abs=1e-4)
+
+
+@pytest.mark.parametrize("spare", ["empty", "duplicate"])
+def test_unlike_rows_may_not_share_a_cluster_beside_a_spare_one(spare):
+    groups = np.arange(120) % 40
+    joint, encoder = np.eye(40)[groups] + 1e-4, np.eye(40)[np.minimum(groups, 38)]
+    if spare == "duplicate":
+        encoder[:, 0] = encoder[:, 39] = encoder[:, 0] / 2
+    check = ibjax.crosscheck(joint, encoder, 0.9)
+    short = ref.objective(joint, np.eye(40)[groups], 0.9) - ref.objective(joint, encoder, 0.9)
+    assert not check.agrees
+    assert check.gain == pytest.approx(short, abs=1e-4)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import ibjax
-from ibjax.bottleneck.proof import prove_ceiling
+from ibjax.bottleneck.analysis.proof import prove_ceiling
 from tests import reference as ref
 
 

@@ -91,3 +91,14 @@ def test_ascent_has_the_solvers_derivatives():
 def test_second_derivatives_are_refused(twice):
     with pytest.raises(NotImplementedError, match="second derivatives"):
         twice(lambda lam: ibjax.solve(ref.bsc(0.1), lam).objective)(0.75)
+
+
+@pytest.mark.parametrize("size", [16, 11])
+def test_float32_follows_float64_where_the_optimum_is_flat(size):
+    grid = np.linspace(-4, 4, size)
+    gaussian = np.exp(-(grid[:, None] ** 2 - 1.8 * np.outer(grid, grid) + grid**2) / 0.38)
+    for lam in (0.6, 0.7, 0.8):
+        slope = jax.grad(lambda lam: ibjax.solve(gaussian, lam).rate)(lam)
+        with jax.enable_x64(True):
+            up, down = np.asarray(ibjax.sweep(gaussian, [lam + STEP, lam - STEP]).rate)
+        assert float(slope) == pytest.approx((up - down) / (2 * STEP), rel=0.01)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ibjax
-from ibjax.bottleneck.noise import shuffle_y_within_z
+from ibjax.bottleneck.analysis.noise import shuffle_y_within_z
 from ibjax.info.sparse import to_dense, to_sparse
 from tests import reference as ref
 

@@ -3,6 +3,7 @@
 import itertools
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -15,7 +16,7 @@ def generalised(joint, encoder, lam, alpha):
     return ref.objective(joint, encoder, lam) - (1 - lam) * (1 - alpha) * given_x
 
 
-def test_the_deterministic_bottleneck_nearly_always_matches_brute_force():
+def test_the_deterministic_bottleneck_matches_brute_force():
     short = []
     lams, codes = np.linspace(0.6, 0.99, 8), itertools.product(*map(range, range(1, 7)))
     partitions = [np.eye(6)[list(code)] for code in codes]
@@ -26,8 +27,7 @@ def test_the_deterministic_bottleneck_nearly_always_matches_brute_force():
         solution = ibjax.sweep(joint, lams, alpha=0)
         assert set(np.unique(solution.encoder)) == {0, 1}
         short.extend(best - solution.objective)
-    assert np.mean(np.abs(short) < 1e-5) > 0.97
-    assert -1e-5 < min(short) <= max(short) < 5e-3
+    np.testing.assert_allclose(short, 0, atol=1e-5)
 
 
 @pytest.mark.parametrize("start", [None, [[0.9, 0.1], [0.1, 0.9]]])
@@ -70,6 +70,44 @@ def test_capacity(channel, exact, bits):
     found = ibjax.capacity(channel)
     assert found.converged
     np.testing.assert_allclose([found.bits, found.upper], exact, atol=bits / 10)
+
+
+@pytest.mark.parametrize("size", [3, 37, 1000])
+def test_the_bounds_on_a_capacity_enclose_it(size):
+    for flip in (0, 0.1):
+        channel = (1 - flip) * np.eye(size) + flip * np.roll(np.eye(size), 1, 1)
+        found, exact = ibjax.capacity(channel), np.log2(size) - ref.h(flip)
+        assert found.converged
+        assert exact - 3e-5 < float(found.bits) <= exact <= float(found.upper) < exact + 3e-5
+
+
+def test_derivatives_of_a_capacity(bits):
+    def z_channel(p):
+        found = ibjax.capacity(jnp.array([[1, 0], [p, 1 - p]]))
+        return jnp.stack([found.bits, found.upper, found.source[1]])
+
+    def exact(p):
+        capacity = np.log2(1 + (1 - p) * p ** (p / (1 - p)))
+        return np.array([capacity, capacity, 1 / (1 - p) / (1 + 2 ** (ref.h(p) / (1 - p)))])
+
+    slopes = (exact(0.3 + 1e-6) - exact(0.3 - 1e-6)) / 2e-6
+    for derivative in (jax.jacrev, jax.jacfwd):
+        np.testing.assert_allclose(derivative(z_channel)(0.3), slopes, atol=10 * bits)
+    with pytest.raises(NotImplementedError, match="second derivatives"):
+        jax.hessian(z_channel)(0.3)
+
+
+def test_derivatives_of_rate_and_distortion(bits):
+    def point(arguments):
+        p, slope = arguments
+        found = ibjax.rate_distortion(jnp.stack([1 - p, p]), 1 - np.eye(2), slope)
+        return jnp.stack([found.rate, found.distortion])
+
+    # R = h(p) − h(D) with D = 1/(1 + 2^slope) while D < p. Past that, R = 0 and D = p.
+    by_slope = -np.log(2) * 8 / 81
+    inside, past = (jax.jacrev(point)(jnp.array([0.2, slope])) for slope in (3.0, 1.0))
+    np.testing.assert_allclose(inside, [[2, -3 * by_slope], [0, by_slope]], atol=10 * bits)
+    np.testing.assert_allclose(past, [[0, 0], [1, 0]], atol=100 * bits)
 
 
 @pytest.mark.parametrize("p", [0.5, 0.2])

@@ -10,31 +10,35 @@ import numpy as np
 import pytest
 
 import ibjax
-from ibjax.bottleneck import layout, plan, update
-from ibjax.bottleneck.problem import dense_contexts, make_problem, tradeoff_at
+from ibjax.bottleneck import optimise
+from ibjax.bottleneck.kernel.table import flatten
+from ibjax.bottleneck.runtime import memory, sizes
+from ibjax.bottleneck.search.rows import distinct_rows, sample_rows
+from ibjax.bottleneck.solver import request_for
 from ibjax.checks import documents
 from tests import reference as ref
 
 
-def test_blocks_of_rows_add_up_to_the_whole(monkeypatch):
-    problem = make_problem(ref.random_joint(0, (101, 4, 2)).astype(np.float32))
-    table = ref.random_encoder(0, 101, 5).T.astype(np.float32) @ problem.joint
-    job = jax.device_put(problem), table, tradeoff_at(problem, 0.9), np.zeros((5, 101), np.float32)
-    whole = jax.jit(lambda *job: update.update(*job))(*job)
-    monkeypatch.setattr(update, "BLOCK", 70)
-    for found, wanted in zip(jax.jit(lambda *job: update.update(*job))(*job), whole, strict=True):
-        np.testing.assert_allclose(found, wanted, atol=1e-6)
+@pytest.mark.parametrize("rows", [127, 128, 129, 1000])
+def test_tiles_of_rows_add_up_to_the_whole(rows):
+    joint = ref.random_joint(0, (rows, 4, 2))
+    found = ibjax.solve(joint, 0.9, 5)
+    assert (found.rate, found.relevance) == pytest.approx(
+        ref.scores(joint, found.encoder), abs=1e-5
+    )
+    np.testing.assert_allclose(ref.iterate(joint, found.encoder, 0.9, 1), found.encoder, atol=1e-3)
 
 
 def test_a_sample_stands_for_all_the_rows():
     joint = ref.random_joint(0, (20_000, 6, 1), 0.3) / np.arange(1, 20_001)[:, None, None]
     joint /= joint.sum()
-    sample = layout.sample_of(dense_contexts(joint), 2000, np.float32, 1, seed=0)
-    assert len(sample.p_x) == 2000
-    np.testing.assert_allclose(sample.p_c[:6], joint.sum((0, 2)), atol=3e-3)
-    np.testing.assert_allclose(
-        ibjax.limits(sample.joint[:, :6])[1], ibjax.limits(joint)[1], atol=0.01
+    rng = np.random.default_rng(0)
+    sample, count = sample_rows(
+        distinct_rows(flatten(joint), joint.dtype, rng).table, 2000, 2000, rng
     )
+    assert count == pytest.approx(2000, abs=2)
+    np.testing.assert_allclose(sample.joint.sum(0), joint.sum((0, 2)), atol=3e-3)
+    np.testing.assert_allclose(ibjax.limits(sample.joint)[1], ibjax.limits(joint)[1], atol=0.01)
 
 
 def test_a_tall_table_is_searched_on_a_sample_and_solved_whole():
@@ -48,12 +52,38 @@ def test_a_tall_table_is_searched_on_a_sample_and_solved_whole():
 
 
 def test_chunks_shrink_to_the_memory_there_is(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    size = plan.Size(10**6, 21, 21 * 10**6, False, False)
-    whole = plan.plan_for(size, 64, 24)
-    fitted = [plan.in_chunks_that_fit(whole, size, 24, room) for room in (2e10, 5e9, 1e9)]
-    assert [one.chunk for one in fitted] == [24, 6, 1]
-    assert plan.floats_needed(size, 24, fitted[1]) <= 5e9
+    monkeypatch.setattr(sizes, "is_accelerator", lambda device: True)
+    joint, lams = np.broadcast_to(np.float32(1), (10**6, 20, 1)), np.ones(24, np.float32)
+    table, request = flatten(joint), request_for(joint, 64)
+
+    def lanes(room):
+        monkeypatch.setattr(memory, "room", lambda device: room)
+        size = optimise.class_of(table, 10**6, lams, request, shards=1)
+        assert 4 * optimise.floats_needed(table, size, 10**6, 24, request) <= room
+        return size.lanes
+
+    assert 24 <= lanes(2e11) > lanes(5e10) > lanes(3.5e10) >= 1
+    with pytest.raises(ValueError, match="too large"):
+        lanes(1e9)
+
+
+def test_the_limits_of_containers_and_of_slurm_count(tmp_path, monkeypatch):
+    limits = {
+        "job/memory.max": "3000",
+        "job/step/memory.max": "max",
+        "memory/old/memory.limit_in_bytes": "2000",
+        "other/memory.max": "1",
+    }
+    for name, limit in limits.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{limit}\n")
+    assert list(memory.cgroup_limits("0::/job/step\n", tmp_path)) == [3000]
+    assert list(memory.cgroup_limits("5:cpu:/other\n4:memory:/old\n", tmp_path)) == [2000]
+
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
+    monkeypatch.setattr(memory, "host_memory", memory.host_memory.__wrapped__)
+    with pytest.raises(ValueError, match=r"over the limit of 0\.1 GB"):
+        ibjax.solve(np.ones((5000, 2)), 0.9)
 
 
 @pytest.mark.parametrize(

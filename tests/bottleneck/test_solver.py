@@ -2,13 +2,14 @@
 
 import chex
 import jax
+import jax.extend
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import ibjax
-from ibjax.bottleneck import plan
+from ibjax.bottleneck.runtime import sizes
 from tests import reference as ref
 
 SHAPE, CLUSTERS = (40, 5, 2), 8
@@ -30,11 +31,15 @@ def test_the_search_is_no_worse_than_restarts():
     assert max(short) < 1e-4
 
 
-def test_the_plan_for_accelerators_is_no_worse_than_restarts(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert plan.plan_for(plan.Size(40, 12, 480, False, False), CLUSTERS, len(LAMS)).lockstep
+def test_an_accelerators_wider_search_is_no_worse_than_restarts(monkeypatch):
+    joint = ref.random_joint(0, SHAPE)
+    narrow = ibjax.sweep(joint, LAMS, CLUSTERS)
+    monkeypatch.setattr(sizes, "is_accelerator", lambda device: True)
     short = list(shortfalls(lambda joint: ibjax.sweep(joint, LAMS, CLUSTERS), range(2)))
     assert max(short) < 1e-4
+    wide = ibjax.sweep(joint, LAMS, CLUSTERS)
+    assert (wide.steps != narrow.steps).any()
+    assert np.max(narrow.objective - wide.objective) < 1e-4
 
 
 @given(ref.seeds, st.sampled_from([0.05, 0.3, 2.0]))
@@ -79,6 +84,9 @@ def test_too_few_steps_are_reported():
     solution = ibjax.solve(ref.bsc(0.1), 0.62, start=[[0.9, 0.1], [0.2, 0.8]], max_steps=3)
     assert not solution.converged
     assert solution.steps == 3
+    assert solution.status == ibjax.Status.OUT_OF_STEPS
+    assert ibjax.solve(ref.bsc(0.1), 0.62).status == ibjax.Status.CONVERGED
+    assert ibjax.solve(ref.bsc(0.1), 0.62, max_steps=1).status == ibjax.Status.OUT_OF_STEPS
 
 
 @pytest.mark.parametrize("lam", [0.62, 0.8, 0.99, 1.0])
@@ -126,25 +134,40 @@ def test_vmap_over_tables_and_bad_traced_input():
     np.testing.assert_allclose(solution.rate[:2, :2], expected, atol=1e-4)
     assert solution.converged.tolist() == [[True, True, False]] * 2 + [[False] * 3] * 3
     assert np.isnan(solution.objective[2:]).all()
+    assert (solution.status == ibjax.Status.BAD_INPUT * ~solution.converged).all()
 
 
-def test_a_users_jit_traces_once():
-    chex.clear_trace_counter()
-    run = jax.jit(chex.assert_max_traces(lambda joint, lam: ibjax.solve(joint, lam).rate, n=1))
-    assert run(ref.bsc(0.1), 0.75) > run(ref.bsc(0.2), 0.7)
+def test_the_final_solve_is_a_loop_over_several_lams_at_once():
+    def carried(jaxpr):
+        """The shapes in the state of every while loop."""
+        for equation in jaxpr.eqns:
+            if equation.primitive.name == "while":
+                yield [variable.aval.shape for variable in equation.outvars]
+            for inner in jax.extend.core.jaxprs_in_params(equation.params):
+                yield from carried(inner)
+
+    traced = jax.make_jaxpr(lambda joint: ibjax.sweep(joint, LAMS, 3))(ref.random_joint(0))
+    assert any((4, 3, 6) in shapes for shapes in carried(traced.jaxpr))  # λ, clusters, columns
 
 
-def test_new_values_never_recompile(caplog):
-    ibjax.sweep(ref.random_joint(0, SHAPE), LAMS, CLUSTERS)
-    jax.config.update("jax_log_compiles", True)
-    try:
-        counts = (1000 * ref.random_joint(1, SHAPE, 0.05)).astype(int)
-        ibjax.sweep(counts, list(LAMS[::-1] - 0.1), CLUSTERS, seed=3, max_steps=500)
-        assert "Compiling" not in caplog.text
-        jax.jit(lambda a: a + 1)(1.0)
-        assert "Compiling" in caplog.text
-    finally:
-        jax.config.update("jax_log_compiles", False)
+def test_init_and_step_are_the_undamped_update():
+    joint, start = ref.random_joint(0), ref.random_encoder(0)
+    state = ibjax.fixed_point.init(joint, start, 0.9)
+    first = ibjax.fixed_point.solution(state)
+    np.testing.assert_allclose(first.encoder, ref.iterate(joint, start, 0.9, 1), atol=1e-5)
+    assert not first.converged
+
+    def converge(lam):
+        state = ibjax.fixed_point.init(joint, start, lam)
+        state = jax.lax.while_loop(lambda s: s.change > 3e-7, ibjax.fixed_point.step, state)
+        return ibjax.fixed_point.solution(state)
+
+    for found in jax.jit(jax.vmap(converge))(jnp.array([0.8, 0.9])):
+        plain = ref.iterate(joint, start, found.lam, 2000)
+        assert found.converged
+        assert found.objective == pytest.approx(ref.objective(joint, plain, found.lam), abs=1e-5)
+    with pytest.raises(AssertionError, match="assert_rank"):
+        ibjax.fixed_point.step(state._replace(lam=jnp.ones(2)))
 
 
 def test_results_repeat():

@@ -8,8 +8,10 @@ from scipy import sparse
 from scipy.special import entr
 
 import ibjax
-from ibjax.bottleneck import anneal, layout, segments
-from ibjax.bottleneck.noise import as_counts, log_likelihoods, shuffle_y_within_z
+from ibjax.bottleneck.analysis.noise import as_counts, log_likelihoods, shuffle_y_within_z
+from ibjax.bottleneck.kernel import segments
+from ibjax.bottleneck.kernel.table import flatten
+from ibjax.bottleneck.search import anneal
 from ibjax.checks import documents
 from tests import reference as ref
 
@@ -44,7 +46,7 @@ def test_the_sparse_product_is_the_dense_one(seed, shape, density):
 
 def test_a_sparse_sweep_is_truly_scored_and_a_fixed_point(cells, swept):
     joint = cells.toarray() / cells.sum()
-    assert layout.size_of(layout.contexts_of(cells)).sparse
+    assert sparse.issparse(flatten(cells).joint)
     assert swept.converged.all()
     assert swept.clusters_in_use()[0] == 1
     true = [ref.objective(joint, one.encoder, one.lam) for one in jax.device_get(swept)]

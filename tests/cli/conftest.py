@@ -13,7 +13,6 @@ def run(monkeypatch, capsys, tmp_path):
     rows = [f"{HOSTILE},0,k"] * 90 + [f"{HOSTILE},1,k"] * 10 + ["b,0,k"] * 10 + ["b,1,k"] * 90
     (tmp_path / "t.csv").write_text("\n".join(["$in^$,out,same", *rows]))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "keep_compiled_programs", lambda: None)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["ibjax", *arguments])

@@ -81,12 +81,12 @@ def test_errors_are_one_line(run, arguments, message):
 
 def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
     program = "from ibjax.cli import main; main()"
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, "-c", program, "demo"], env=environment, capture_output=True, check=True
     )
     assert "agrees at 12 of 12" in done.stdout.decode()
-    assert any("walk" in path.name for path in tmp_path.iterdir())
+    assert len(list(tmp_path.glob("ibjax/programs/*"))) >= 4
 
 
 def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
@@ -104,6 +104,6 @@ def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
 def test_verify_passes_here_and_fails_with_a_wrong_objective(run, monkeypatch):
     code, out, _ = run("verify", "--no-speed")
     assert (code, out.count("yes"), out.count("NO")) == (0, 7, 0)
-    monkeypatch.setattr("ibjax.bottleneck.baseline.objective", lambda *_: 0.5)
+    monkeypatch.setattr("ibjax.checks.baseline.objective", lambda *_: 0.5)
     code, out, _ = run("verify", "--no-speed")
     assert (code, out.count("NO")) == (1, 2)

@@ -1,0 +1,1 @@
+"""What is learned from many solutions: the curve, its transitions, and checks on it."""

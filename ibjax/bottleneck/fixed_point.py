@@ -1,0 +1,91 @@
+"""The fast update behind `solve`, as a pure `init` and `step`, for loops of your own.
+
+    P′(u|x) ∝ exp( E[λ·log q(u|Y,Z) − (2λ−1)·log q(u|Z) | x] / α(1−λ) )
+
+There is no search here: the steps lead to whichever fixed point the start leads to.
+
+>>> state = init([[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]], 0.75)
+>>> state = jax.lax.while_loop(lambda state: state.change > 1e-6, step, state)
+>>> round(float(solution(state).rate), 3)
+0.949
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ibjax.bottleneck import inputs
+from ibjax.bottleneck.inputs import JointLike, NumbersLike
+from ibjax.bottleneck.kernel import update
+from ibjax.bottleneck.kernel.final import encoder_at
+from ibjax.bottleneck.kernel.lanes import Solved
+from ibjax.bottleneck.kernel.measure import extent, measure
+from ibjax.bottleneck.kernel.problem import Problem, kernel_program, make_problem
+from ibjax.bottleneck.kernel.table import flatten
+from ibjax.bottleneck.solution import Solution, solution_of
+from ibjax.programs import Program
+
+__all__ = ["State", "init", "solution", "step"]
+
+
+class State(NamedTuple):
+    """A pytree. Only `lam` and `change` are for reading."""
+
+    problem: Problem
+    lam: Array
+    iterate: update.State
+    change: Array  # how far the last step moved √p(u,y,z); infinite before the first
+
+
+def init(joint: JointLike, encoder: NumbersLike, lam: NumbersLike, *, alpha: float = 1.0) -> State:
+    """The state at an encoder.
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
+        encoder: P(u|x), [X, U]. A cluster that is empty stays so.
+        lam: λ in [0, 1].
+        alpha: α in [0, 1], as in `solve`.
+
+    Returns:
+        A `State`, for `step` and `solution`.
+    """
+    p_xyz, _ = inputs.as_joint(joint, keep_sparse=True)
+    problem = make_problem(flatten(p_xyz), p_xyz.dtype, inputs.as_alpha(alpha))
+    start, lam = inputs.as_encoder(encoder, p_xyz), inputs.as_single_lam(lam, p_xyz.dtype)
+    return first_state(problem, start, lam)
+
+
+@kernel_program
+def first_state(problem: Problem, encoder: Array, lam: Array) -> State:
+    table, _ = measure(problem, encoder)
+    return State(problem, lam, update.init(table, extent(table)), jnp.full_like(lam, jnp.inf))
+
+
+def step(state: State) -> State:
+    """The `State` after one update, with momentum: two matrix products and a softmax."""
+    iterate, change = stepped(state)
+    return state._replace(iterate=iterate, change=change)
+
+
+@Program
+def stepped(state: State) -> tuple[update.State, Array]:
+    iterate, error = update.step(state.problem, state.iterate, state.lam)
+    return iterate, jnp.sqrt(error)
+
+
+def solution(state: State) -> Solution:
+    """The encoder [X, U] that a `State` stands for, and its scores in bits, as a `Solution`."""
+    return solution_at(state)
+
+
+@Program
+def solution_at(state: State) -> Solution:
+    problem, lam, iterate, change = state
+    point, encoder = encoder_at(problem, iterate.root**2, lam)
+    converged = change <= update.least_tolerance(problem, iterate.live, lam)
+    solved = Solved(encoder, point, converged, iterate.steps.astype(jnp.int32))
+    return solution_of(jax.tree.map(lambda field: field[None], solved), lam)

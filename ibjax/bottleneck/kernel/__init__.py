@@ -1,0 +1,1 @@
+"""The fixed-point method: the problem, its update, and the final solve at every λ."""

@@ -1,0 +1,1 @@
+"""Problems that are close to the bottleneck."""

@@ -1,0 +1,1 @@
+"""How the work is run: sizes, threads, memory and meshes. There is no mathematics here."""

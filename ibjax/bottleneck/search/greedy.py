@@ -1,0 +1,84 @@
+"""Greedy merging (Slonim and Tishby): from one cluster a row, merge the pair that loses least.
+
+A hard cluster with the table T adds g(T) = λ·Σ T(y,z)·log T(y,z) − (2λ−1)·Σ T(z)·log T(z) to f.
+Each cluster remembers its best partner, and looks again only when that is needed (Müllner), so
+the time is about four times rows² × columns, and the memory that of the table.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ibjax.bottleneck.kernel.problem import Problem, for_each_row, kernel_program, matmul
+from ibjax.bottleneck.kernel.segments import Segments
+from ibjax.bottleneck.search.moves import table_of
+from ibjax.info.units import TINY
+
+
+class Forest(NamedTuple):
+    """Each cluster has the place of one of its rows."""
+
+    cells: Array  # T(y,z) and T(z), side by side, [X, C + Z]
+    shares: Array  # g(T), [X]
+    labels: Array  # each row's cluster, [X]
+    partner: Array  # each cluster's best
+    gain: Array  # of merging with it; only an upper bound where `stale`, and −∞ if it is gone
+    stale: Array
+    count: Array  # of the clusters
+    lead: Array  # how far f is above that of the best level so far
+    best: Array  # that level's labels
+
+
+@kernel_program
+def merge_greedily(problem: Problem, lam: Array) -> Array:
+    """The cluster table of the best level that has few enough clusters, [U, C]."""
+    p_x, joint = problem.rows[:2]
+    if isinstance(joint, Segments):
+        joint = matmul(jnp.eye(len(p_x), dtype=p_x.dtype), joint)
+    weights = jnp.concatenate([lam * problem.weights, jnp.full(problem.size.tasks, 1 - 2 * lam)])
+    index = jnp.arange(len(p_x), dtype=jnp.int32)
+
+    def share(cells: Array) -> Array:
+        return matmul(cells * jnp.log(cells + TINY), weights)
+
+    def visit(forest: Forest) -> Forest:
+        """Merge the best pair, or, if its gain is stale, only look for that cluster's partner."""
+        i = forest.gain.argmax().astype(jnp.int32)
+        merges = ~forest.stale[i]
+        j = jnp.where(merges, forest.partner[i], -1)
+        own = forest.cells[i] + jnp.where(merges, forest.cells[j], 0)
+        cells, shares = forest.cells.at[i].set(own), forest.shares.at[i].set(share(own))
+        labels = jnp.where(forest.labels == j, i, forest.labels)
+
+        together = for_each_row(problem, lambda _, part: share(part + own), cells)
+        others = (labels == index) & (index != i) & (p_x > 0)
+        gains = jnp.where(others, together - shares - shares[i], -jnp.inf)
+        closer = gains > forest.gain
+        stale = forest.stale | merges & ((forest.partner == i) | (forest.partner == j))
+        gain = jnp.where(others, jnp.maximum(gains, forest.gain), -jnp.inf)
+
+        count = forest.count - merges
+        lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
+        is_best = merges & ((lead > 0) | (count >= problem.clusters))
+        return Forest(
+            cells,
+            shares,
+            labels,
+            jnp.where(
+                index == i, gains.argmax().astype(i.dtype), jnp.where(closer, i, forest.partner)
+            ),
+            jnp.where(index == i, gains.max(), gain),
+            stale & ~closer & (index != i),
+            count,
+            jnp.where(is_best, 0, lead),
+            jnp.where(is_best, labels, forest.best),
+        )
+
+    cells = jnp.concatenate([joint, matmul(joint, problem.to_task)], 1)
+    unknown = jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype)
+    count, lead = jnp.sum(p_x > 0, dtype=jnp.int32), jnp.zeros((), p_x.dtype)
+    forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, count, lead, index)
+    best = lax.while_loop(lambda forest: forest.count > 1, visit, forest).best
+    numbers = jnp.cumsum((best == index) & (p_x > 0), dtype=jnp.int32) - 1
+    return table_of(problem, numbers[best])
