@@ -1,4 +1,4 @@
-"""Simple ways to solve a table with structure, in float64 NumPy. The solver must not lose to them."""
+"""Simple ways to solve a table with structure, in NumPy. The solver must not lose to them."""
 
 import numpy as np
 from scipy.special import entr

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+import ibjax
+
 Rng = np.random.Generator
 
 
@@ -19,6 +21,39 @@ class Case(NamedTuple):
 
 def about(rng: Rng, size: int) -> int:
     return int(rng.integers(round(0.8 * size), round(1.2 * size) + 1))
+
+
+def gamma(mass: float, clusters: int, *shape: int) -> Callable[[Rng], Case]:
+    """Tables that are Dirichlet once normalised: the smaller the mass, the more peaked."""
+    return lambda rng: Case(rng.gamma(mass, size=shape) + 1e-200, clusters)
+
+
+def heavy_tailed(rng: Rng) -> Case:
+    return Case(rng.dirichlet(np.full(12, 0.4), 400) / np.arange(1, 401)[:, None], 24)
+
+
+def nearly_deterministic(rng: Rng) -> Case:
+    labels = np.eye(10)[rng.integers(10, size=(120, 2))].mT
+    return Case(labels + 0.02 * rng.random((120, 10, 2)), 16)
+
+
+def survey(rng: Rng) -> Case:
+    """Samples of a noisy, ordered relation that shifts with the task."""
+    x, z = rng.normal(size=5000), rng.integers(3, size=5000)
+    y = (x + 0.5 * z + rng.normal(size=5000)).round().clip(-3, 4)
+    return Case(np.asarray(ibjax.count((12 * x).round(), y, z)), 8)
+
+
+RANDOM: dict[str, Callable[[Rng], Case]] = {
+    "tiny": gamma(0.3, 10, 10, 4, 2),
+    "small": gamma(0.5, 16, 30, 5, 2),
+    "few-clusters": gamma(0.3, 3, 60, 8),
+    "tasks": gamma(0.3, 16, 200, 8, 4),
+    "peaked": gamma(0.05, 16, 150, 10, 2),
+    "heavy-tailed": heavy_tailed,
+    "nearly-deterministic": nearly_deterministic,
+    "survey": survey,
+}
 
 
 def ring(rng: Rng) -> Case:

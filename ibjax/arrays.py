@@ -5,6 +5,7 @@ NumPy, where nothing compiles, and under a JAX transform it is traced.
 """
 
 from types import ModuleType
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,9 @@ import numpy as np
 from jax.core import Tracer
 
 Numbers = np.ndarray | jax.Array
-Scalar = Numbers | np.generic | float
+Scalar = Numbers | float
+Either = TypeVar("Either", bound=Numbers)  # for a result of the same kind as an argument
+Flag = Numbers | np.bool_ | bool
 
 
 def is_traced(*values: object) -> bool:

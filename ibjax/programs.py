@@ -8,16 +8,17 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import operator
 import os
 import pickle
 import platform
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import jaxlib
@@ -30,9 +31,8 @@ from jaxlib import xla_client
 
 from ibjax import cache
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Options = Mapping[str, str | int | bool]
+Options = dict[str, str | int | bool]
 
 # A loaded program holds up to a thousand mapped regions, and Linux allows a process 65,530.
 MOST_IN_MEMORY = 40
@@ -66,20 +66,24 @@ def standard_promotion() -> Iterator[None]:
 @contextlib.contextmanager
 def outside_transforms() -> Iterator[None]:
     """Compute on concrete values now, even if the caller is being traced or has set a mesh."""
-    with jax.core.eval_context(), jax.set_mesh(None):  # type: ignore[arg-type]
+    with jax.core.eval_context(), jax.set_mesh(None):
         yield
+
+
+def is_jit_disabled() -> bool:
+    return jax.config.jax_disable_jit  # type: ignore[attr-defined]
 
 
 def device_of(*values: object) -> jax.Device:
     """Where JAX would run on these: where a committed array lies, or else the default device."""
     for leaf in jax.tree.leaves(values):
         if isinstance(leaf, jax.Array) and not isinstance(leaf, jax.core.Tracer) and leaf.committed:
-            return min(leaf.sharding.addressable_devices, key=lambda device: device.id)
-    default = jax.config.jax_default_device
+            return min(leaf.sharding.addressable_devices, key=operator.attrgetter("id"))
+    default = jax.default_device.value
     return default if isinstance(default, jax.Device) else jax.local_devices(backend=default)[0]
 
 
-class Program(Generic[Arguments, Result]):
+class Program(Generic[Result]):
     """`jax.jit(function)`, but compiled once on each machine.
 
     Arguments are arrays, Python numbers, or pytrees of them. What is static goes in a pytree's
@@ -89,7 +93,7 @@ class Program(Generic[Arguments, Result]):
 
     def __init__(
         self,
-        function: Callable[Arguments, Result],
+        function: Callable[..., Result],
         cpu_options: Callable[..., Options] | None = None,
         donates: bool = False,
     ) -> None:
@@ -99,24 +103,22 @@ class Program(Generic[Arguments, Result]):
         self.name = f"{function.__module__}.{function.__qualname__}"
         self.__doc__ = function.__doc__
 
-    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return self.ready_for(*args, **kwargs)(*args, **kwargs)
+    def __call__(self, *args: object) -> Result:
+        return self.ready_for(*args)(*args)
 
-    def ready_for(
-        self, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Callable[Arguments, Result]:
+    def ready_for(self, *args: object) -> Callable[..., Result]:
         """The program for arguments like these. A tight loop can then skip looking for it."""
-        compiled = self.prepare(*args, **kwargs)
+        compiled = self.prepare(*args)
         return self.jitted if compiled is None else compiled.result()
 
-    def prepare(self, *args: object, **kwargs: object) -> Future[Compiled] | None:
+    def prepare(self, *args: object) -> Future[Compiled] | None:
         """Start to load or compile for arguments like these. None if `jax.jit` must run them."""
-        leaves, structure = jax.tree.flatten((args, kwargs))
+        leaves, structure = jax.tree.flatten(args)
         arrays = [leaf for leaf in leaves if not isinstance(leaf, HOST_TYPES)]
-        if jax.config.jax_disable_jit or any(map(is_jits_to_run, arrays)):
+        if is_jit_disabled() or any(map(is_jits_to_run, arrays)):
             return None
-        kinds = tuple((a.shape, a.dtype) if hasattr(a, "shape") else type(a) for a in leaves)
-        key = self, Signature(structure, kinds, device_of(arrays), jax.config.jax_enable_x64)
+        kinds: tuple = tuple((a.shape, a.dtype) if hasattr(a, "shape") else type(a) for a in leaves)
+        key = self, Signature(structure, kinds, device_of(arrays), jax.enable_x64.value)
         with LOCK:
             compiled = LOADED.pop(key, None)
             if compiled is None or has_failed(compiled):
@@ -128,21 +130,22 @@ class Program(Generic[Arguments, Result]):
                 LOADED.popitem(last=False)
         return compiled
 
-    def load_or_compile(self, signature: Signature, shapes: list[object]) -> Compiled:
+    def load_or_compile(self, signature: Signature, shapes: Sequence[object]) -> Compiled:
         device = signature.device
         key = f"{self.name} {signature} {environment(device)}"
         with jax.enable_x64(signature.x64), jax.default_device(device):
             if (stored := cache.read(key)) is not None:
+                code, in_tree, out_tree = pickle.loads(stored)
                 return serialize_executable.deserialize_and_load(
-                    *pickle.loads(stored), backend=device.client, execution_devices=[device]
+                    code, in_tree, out_tree, backend=device.client, execution_devices=[device]
                 )
-            args, kwargs = jax.tree.unflatten(signature.structure, shapes)
+            args = jax.tree.unflatten(signature.structure, shapes)
             # A new function each time, so that JAX's caches let go of it when we do.
             function = functools.partial(self.function)
             function.__name__ = self.name  # type: ignore[attr-defined]
-            lowered = jax.jit(function, donate_argnums=self.donated).lower(*args, **kwargs)
+            lowered = jax.jit(function, donate_argnums=self.donated).lower(*args)
             tuned = self.cpu_options if device.platform == "cpu" else None
-            compiled = lowered.compile(dict(tuned(args[0])) if tuned else None)
+            compiled = lowered.compile(tuned(args[0]) if tuned else None)  # type: ignore[arg-type]
         # A program that calls LAPACK would crash a process that has not yet loaded LAPACK.
         if "lapack_" not in lowered.as_text():
             cache.write(key, pickle.dumps(serialize_executable.serialize(compiled)))

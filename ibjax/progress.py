@@ -9,12 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsFloat
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-Report = Callable[[float], None]
+Report = Callable[[SupportsFloat], None]
 
 # Work that is over sooner than this shows nothing.
 QUIET_SECONDS = 2.0
@@ -30,14 +30,14 @@ def progress(task: str) -> Iterator[Report]:
     with contextlib.ExitStack() as stack:
         bars: list[Report] = []
 
-        def report(share: float) -> None:
+        def report(share: SupportsFloat) -> None:
             with lock:
                 if over.is_set():
                     raise CancelledError
                 if time.monotonic() >= shown_from and is_watched():
                     if not bars:
                         bars.append(stack.enter_context(bar(task)))
-                    bars[0](float(share))
+                    bars[0](share)
 
         try:
             yield report
@@ -70,4 +70,4 @@ def bar(task: str) -> Iterator[Report]:
     )
     with columns.Progress(*parts, console=error_console(), transient=True) as display:
         number = display.add_task(task, total=None)
-        yield lambda share: display.update(number, total=1, completed=share)
+        yield lambda share: display.update(number, total=1, completed=float(share))

@@ -46,6 +46,7 @@ def first_and_warm(function, *arguments):
 
 
 def function_row(group, name, seed):
+    os.environ["IBJAX_CACHE"] = "0"  # A first call compiles.
     warnings.simplefilter("ignore")
     cells = []
     for large in False, True:
@@ -69,7 +70,7 @@ def names_in(group):
 def run_command(arguments, folder):
     """Its seconds and peak memory. A bare Python starts it, or it would inherit our peak."""
     program = Path(sys.executable).with_name("ibjax")
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "cache" / arguments[0])}
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache" / arguments[0])}
     line = [sys.executable, "-c", STARTER, program, *arguments]
     out = subprocess.check_output(line, cwd=folder, env=environment)
     return tuple(map(float, out.split()))

@@ -6,13 +6,9 @@ python -m experiments.benchmarks.scale
 import multiprocessing
 import resource
 
-import jax
 import numpy as np
-from ibjax.bottleneck.problem import tradeoff_at
-from ibjax.bottleneck.update import accelerate
 
 import ibjax
-from ibjax.bottleneck import inputs, layout
 from ibjax.checks import documents, timed
 
 STEPS = 10
@@ -27,11 +23,9 @@ def measure(kind: str, rows: int) -> str:
     seconds, solution = timed(ibjax.solve, joint, 1, clusters)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB.
 
-    contexts = layout.contexts_of(inputs.as_joint(joint, keep_sparse=True)[0])
-    problem = jax.device_put(layout.lay_out(contexts, np.float32))
-    table = problem.p_c * rng.dirichlet(np.ones(clusters), len(problem.p_c)).T.astype(np.float32)
-    steps = jax.jit(lambda p: accelerate(p, table, tradeoff_at(p, 0.99), -1, STEPS).state.root)
-    step = min(timed(steps, problem)[0] for _ in range(4)) / STEPS
+    start = np.eye(clusters, dtype=np.float32)[rng.integers(clusters, size=rows)]
+    state = ibjax.fixed_point.init(joint, start, 0.99)
+    step = min(timed(ibjax.fixed_point.step, state)[0] for _ in range(STEPS))
     return (
         f"| {kind} {rows:,} × {joint.shape[1]:,} | {joint.size:,} | {clusters} | {seconds:.1f} s "
         f"| {bool(solution.converged)} | {peak / 1e9:.1f} GB | {1000 * step:.1f} ms |"

@@ -78,14 +78,14 @@ def best_climb(p_xyz: Array, starts: Array, lam: Array) -> Solution:
     return void_unless(inputs.is_valid(p_xyz, lam), solution)
 
 
-def fresh_logits(p_xyz: Array, clusters: int, seed: int) -> np.ndarray:
+def fresh_logits(p_xyz: Numbers, clusters: int, seed: int) -> np.ndarray:
     """Random starts, from nearly uniform to nearly hard."""
     inputs.check_memory(10 * STARTS * len(p_xyz) * clusters, p_xyz, clusters)
     noise = np.random.default_rng(seed).standard_normal((STARTS, len(p_xyz), clusters))
     return (noise * np.geomspace(0.1, 5, STARTS)[:, None, None]).astype(p_xyz.dtype)
 
 
-def logits_near(encoder: Array) -> Array:
+def logits_near(encoder: Numbers) -> Array:
     """A start beside this encoder, from which even its zeros can grow."""
     return jnp.log(encoder + 1e-6)[None]
 
@@ -169,7 +169,7 @@ def crosscheck(
     *,
     seed: int = 0,
 ) -> Crosscheck:
-    """Is this encoder stationary, and does ascent, from it, from splits of it and afresh, find better?
+    """Is this encoder stationary? Does ascent find better from it, its splits, or afresh?
 
     Takes one encoder or a sweep's. Ascent gets as many clusters as the encoder has columns, or
     more if `clusters` says so.

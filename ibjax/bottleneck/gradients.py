@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Numbers
 from ibjax.bottleneck.kernel.measure import EMPTY, log_posteriors, value, weigh
 from ibjax.bottleneck.kernel.problem import Problem, make_problem, matmul
 from ibjax.bottleneck.kernel.table import flatten
@@ -36,7 +37,8 @@ def with_derivatives(
         solution = differentiable(*primals)
         flags = np.zeros(lams.shape, jax.dtypes.float0)
         changes = changes_of(fixed or p_xyz, alpha, solution, d_p, d_lams)
-        return solution, Solution(d_lams, *changes, flags, flags)  # type: ignore[call-arg]
+        fields: tuple = d_lams, *changes, flags, flags
+        return solution, Solution(*fields)
 
     return differentiable
 
@@ -93,7 +95,7 @@ def changes_of(
 
 
 def rebalance(
-    problem: Problem, encoder: Array, temperature: Array, response: Callable, push: Array
+    problem: Problem, encoder: Array, temperature: Numbers, response: Callable, push: Array
 ) -> Array:
     """The change of encoder that cancels `push`, a change in the slopes of f.
 
@@ -115,6 +117,6 @@ def rebalance(
     def hessian(change: Array) -> Array:
         pull = in_units(response(matmul(on_simplex(unit * change), problem.rows.joint)))
         # The slight ridge keeps rounding out of the singular directions.
-        return (temperature + TINY) * (1 + accuracy) * change - pull
+        return change * ((temperature + TINY) * (1 + accuracy)) - pull
 
     return on_simplex(unit * solve_symmetric(hessian, in_units(push)))

@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
-from ibjax.arrays import is_traced
+from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime import memory
 from ibjax.info.joint import Joint, Labels, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
@@ -42,12 +43,12 @@ def arrays_in(*arguments: object) -> list[Array]:
     return [value for value in values if isinstance(value, Array)]
 
 
-def as_numbers(value: Any, name: str) -> Any:
+def as_numbers(value: JointLike, name: str) -> Numbers:
     """A traced array, or else a finite float64 one on the host."""
     if not isinstance(value, np.ndarray) and is_traced(value):
         return jnp.asarray(value)
     try:
-        if np.iscomplexobj(value):
+        if np.iscomplexobj(np.asarray(value)):
             raise TypeError("it is complex")
         array = np.asarray(value, np.float64)
     except (TypeError, ValueError) as error:
@@ -57,20 +58,22 @@ def as_numbers(value: Any, name: str) -> Any:
     return array
 
 
-def as_masses(value: Any, name: str) -> Any:
+def as_masses(value: JointLike, name: str) -> Numbers:
     array = as_numbers(value, name)
     if not is_traced(array) and (array < 0).any():
         raise ValueError(f"{name} contains negative values, such as {array.min():g}")
     return array
 
 
-def working_dtype(value: Any) -> np.dtype:
+def working_dtype(value: object) -> np.dtype:
     """float32, unless JAX's x64 is on and `value` is not float32."""
     single = getattr(value, "dtype", None) == np.float32
     return jax.dtypes.canonicalize_dtype(np.float32 if single else np.float64)
 
 
-def as_joint(joint: Any, dtype: Any = None, keep_sparse: bool = False) -> tuple[Any, Labels | None]:
+def as_joint(
+    joint: JointLike, dtype: DTypeLike | None = None, keep_sparse: bool = False
+) -> tuple[Joint3, Labels | None]:
     """The probabilities p(x,y,z) in the working precision, and the labels of X."""
     values, labels = unlabel(joint)
     cells = values.tocoo() if is_sparse(values) else None
@@ -84,15 +87,16 @@ def as_joint(joint: Any, dtype: Any = None, keep_sparse: bool = False) -> tuple[
         raise ValueError("joint has no mass: it is empty or all zero")
     if cells is None:
         return (normalise_traced if is_traced(array) else normalise)(array, dtype), labels
-    table = with_z(from_cells(normalise(array[:, None], dtype).ravel(), cells.coords, shape))
+    table = with_z(from_cells(np.ravel(normalise(array[:, None], dtype)), cells.coords, shape))
     return table if keep_sparse else to_dense(table), labels
 
 
-def normalise(masses: Any, dtype: np.dtype) -> Any:
+def normalise(masses: Numbers, dtype: DTypeLike) -> Numbers:
     if is_traced(masses):
         masses = masses.astype(dtype)
     # The first division keeps the sum from overflowing. Signs survive, for `is_valid` to see.
-    masses = masses / (lax.stop_gradient if is_traced(masses) else float)(abs(masses).max())
+    largest = namespace(masses).abs(masses).max()
+    masses = masses / (lax.stop_gradient if is_traced(masses) else float)(largest)
     return (masses / abs(masses.sum())).astype(dtype).reshape(*masses.shape[:2], -1)
 
 
@@ -100,19 +104,19 @@ normalise_traced = jax.jit(normalise, static_argnames="dtype")
 
 
 @contextlib.contextmanager
-def in_float64(*arguments: Any) -> Iterator[None]:
+def in_float64(*arguments: object) -> Iterator[None]:
     """For functions that steer their work from the host, and so need concrete input."""
     require_concrete(*arguments)
     with outside_transforms(), jax.enable_x64(True):
         yield
 
 
-def require_concrete(*arguments: Any) -> None:
+def require_concrete(*arguments: object) -> None:
     if is_traced(arguments):
         raise ValueError("this function needs concrete input; under a JAX transform, use sweep")
 
 
-def as_lams(lams: Any, dtype: Any, name: str = "lam") -> Any:
+def as_lams(lams: NumbersLike, dtype: DTypeLike, name: str = "lam") -> Numbers:
     array = as_numbers(lams, name)
     if not is_traced(array) and (outside := array[(array < 0) | (array > 1)]).size:
         raise ValueError(
@@ -122,14 +126,16 @@ def as_lams(lams: Any, dtype: Any, name: str = "lam") -> Any:
     return array.astype(dtype)
 
 
-def as_single_lam(lam: Any, dtype: Any, name: str = "lam") -> Any:
+def as_single_lam(lam: NumbersLike, dtype: DTypeLike, name: str = "lam") -> Numbers:
     array = as_lams(lam, dtype, name)
     if array.ndim:
         raise ValueError(f"{name} must be one number, not of shape {array.shape}; sweep takes many")
     return array
 
 
-def as_encoder(encoder: Any, joint: Any, name: str = "encoder", batch: bool = False) -> Any:
+def as_encoder(
+    encoder: NumbersLike, joint: Joint3, name: str = "encoder", batch: bool = False
+) -> Numbers:
     """One encoder [X, U] for this joint, or with `batch` any number, [..., X, U]."""
     array = as_masses(encoder, name)
     rank = max(array.ndim, 2) if batch else 2
@@ -143,7 +149,9 @@ def as_encoder(encoder: Any, joint: Any, name: str = "encoder", batch: bool = Fa
     return array.astype(joint.dtype)
 
 
-def as_encoders_at(encoder: Any, lam: Any, joint: Any) -> tuple[Array, Array]:
+def as_encoders_at(
+    encoder: NumbersLike, lam: NumbersLike, joint: Joint3
+) -> tuple[Numbers, Numbers]:
     """Encoders [..., X, U] and their λ [...], broadcast against each other."""
     encoder, lam = as_encoder(encoder, joint, batch=True), as_lams(lam, joint.dtype)
     try:
@@ -162,22 +170,22 @@ def as_alpha(alpha: float) -> float:
     return float(alpha)
 
 
-def as_clusters(clusters: Any, joint: Any) -> int:
+def as_clusters(clusters: int | None, joint: Joint3) -> int:
     return joint.shape[0] if clusters is None else as_count(clusters, "clusters")
 
 
-def as_start(start: Any, clusters: Any, joint: Any) -> Any:
+def as_start(start: NumbersLike, clusters: int | None, joint: Joint3) -> Numbers:
     array = as_encoder(start, joint, "start")
     if clusters not in (None, array.shape[1]):
         raise ValueError(f"clusters is {clusters}, but start has {array.shape[1]} columns")
     return array
 
 
-def check_memory(floats: int, joint: Any, clusters: int) -> None:
+def check_memory(floats: int, joint: Joint3, clusters: int) -> None:
     """Refuse a job that holds `floats` numbers at once, if the device has no room for them."""
     memory.check_memory(floats * joint.dtype.itemsize, device_of(), joint.shape[0], clusters)
 
 
-def is_valid(joint: Any, lam: Any) -> Any:
+def is_valid(joint: Numbers, lam: Numbers) -> Numbers:
     """Whether a normalised joint and each λ would have passed the checks above."""
     return (joint >= 0).all() & (lam >= 0) & (lam <= 1)

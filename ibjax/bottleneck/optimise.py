@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 from ibjax.arrays import Numbers, Scalar, is_traced, namespace
 from ibjax.bottleneck.kernel.candidates import Candidates, constant, soften
 from ibjax.bottleneck.kernel.damped import iterate_from
-from ibjax.bottleneck.kernel.lanes import Solved, collect, solve_lanes
+from ibjax.bottleneck.kernel.lanes import Solved, collect, prepare_lanes, solve_lanes
 from ibjax.bottleneck.kernel.problem import make_problem
 from ibjax.bottleneck.kernel.sharded import placed
 from ibjax.bottleneck.kernel.table import Joint3, Table, filled_cells, flatten
@@ -104,6 +104,7 @@ def starts_for(
     rng, rows, mesh = np.random.default_rng(request.seed), p_xyz.shape[0], request.mesh
     table, count, row_of = distinct_rows(flatten(p_xyz), lams.dtype, rng)
     job = whole = job_for(table, count, rows, lams, request, mesh)
+    prepare_lanes(whole.problem, lams, request.max_steps)
 
     size, most = sample_size(whole, lams)
     # Traced, any table that might be sampled is. A small one then comes back whole.
@@ -118,7 +119,7 @@ def starts_for(
     with progress("Searching") as report:
         pool = search(job, lams, report)
     if sampled:
-        amount = (SAMPLE_SOFTENING * (size < count)).astype(lams.dtype)
+        amount = namespace(size, count).asarray(SAMPLE_SOFTENING * (size < count), lams.dtype)
         found = (
             Candidates(soften(resize(t, *whole.shape), whole.p_c, amount), p) for t, p in pool[1:]
         )

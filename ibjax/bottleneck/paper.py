@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import xlogy
 
-from ibjax.arrays import is_traced
+from ibjax.arrays import Numbers, is_traced
 from ibjax.bottleneck.inputs import (
     JointLike,
     NumbersLike,
@@ -117,7 +117,7 @@ def posteriors_of(p_xyz: Array, encoder: Array) -> Posteriors:
     )
 
 
-def check_posteriors(q: Posteriors, p_xyz: Array, clusters: int) -> None:
+def check_posteriors(q: Posteriors, p_xyz: Numbers, clusters: int) -> None:
     shapes = (clusters, *p_xyz.shape[1:]), (*p_xyz.shape[::2], clusters)
     if (q.u_given_yz.shape, q.x_given_zu.shape) != shapes:
         raise ValueError(f"q must hold posteriors of shapes {shapes} for this joint and encoder")

@@ -17,6 +17,7 @@ from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import value
 from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.info.joint import Labels
+from ibjax.programs import device_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -101,7 +102,7 @@ def pick(array: Numbers, index: int | slice | Numbers) -> Numbers:
     """`array[index]`. On a CPU it goes by NumPy, since JAX would compile it for each new shape."""
     if is_traced(array, index) or not isinstance(array, Array):
         return array[index]
-    if array.sharding.num_devices > 1 or array.device.platform != "cpu":
+    if array.sharding.num_devices > 1 or device_of(array).platform != "cpu":
         return array[index]
     return jax.device_put(np.asarray(array)[index], array.device if array.committed else None)
 
@@ -111,7 +112,8 @@ def solution_of(solved: Solved, lams: Numbers) -> Solution:
     encoders, points, converged, steps = (a.reshape(lams.shape + a.shape[1:]) for a in solved)
     points = points.clip(0)  # Only rounding can take either below zero.
     rate, relevance = points[..., 0], points[..., 1]
-    return Solution(lams, encoders, rate, relevance, value(points, lams), converged, steps)
+    fields: tuple = lams, encoders, rate, relevance, value(points, lams), converged, steps
+    return Solution(*fields)
 
 
 def distinct(encoder: Numbers) -> np.ndarray:
@@ -123,7 +125,7 @@ def distinct(encoder: Numbers) -> np.ndarray:
     return used @ (first_alike[:, None] == np.unique(first_alike))
 
 
-def void_unless(valid: Array, solution: Solution) -> Solution:
+def void_unless(valid: Numbers, solution: Solution) -> Solution:
     """Traced input cannot raise an error, so bad input gives NaN and `converged=False`."""
     voided: dict = {
         name: jnp.where(valid, getattr(solution, name), jnp.nan)

@@ -68,7 +68,9 @@ def start(nibbles: int, streams: int, contexts: int) -> tuple[Tables, Prediction
     shapes = narrow, narrow, wide, wide, wide, (streams, 16)
     kinds = np.int32, np.uint32, np.uint32, np.int32, np.int32, np.int32
     blank: Any = map(np.zeros, shapes, kinds)
-    return jax.device_put((Tables(np.zeros((buckets, 16), np.uint32), weights), Prediction(*blank)))
+    return jax.device_put(
+        (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction(*blank))
+    )
 
 
 def to_nibbles(symbols: np.ndarray, depth: int) -> np.ndarray:

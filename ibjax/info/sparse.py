@@ -1,14 +1,19 @@
 """Tables that are mostly empty, on the host. Their form is SciPy's `coo_array`, of any rank."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array, csr_array
 
 MAX_DENSE_CELLS = 200_000_000
 
 
-def is_sparse(table: Any) -> bool:
+def is_sparse(table: object) -> TypeGuard[coo_array | csr_array]:
     return hasattr(table, "tocoo")
 
 

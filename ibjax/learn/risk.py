@@ -32,4 +32,4 @@ def risk(joint: Any, encoder: Any, decoder: Any) -> Array:
 
 def excess_risk(joint: Any, encoder: Any, decoder: Any) -> Array:
     """(11): the risk less the least that there can be, H(Y|X,Z)."""
-    return risk(joint, encoder, decoder) - conditional_entropy(as_joint(joint)[0], 1)
+    return risk(joint, encoder, decoder) - conditional_entropy(jnp.asarray(as_joint(joint)[0]), 1)

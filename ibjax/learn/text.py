@@ -147,7 +147,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
 
     def _cluster(self, table: np.ndarray, topic_of: np.ndarray, lam: float, seed: int) -> Any:
         """Give each word its feature, and return the features' masses by label."""
-        lam = lam if self.lam is None else as_single_lam(self.lam, float)
+        lam = lam if self.lam is None else float(as_single_lam(self.lam, float))
         first = as_count(self.topic_clusters, "topic_clusters")
         second = as_count(self.label_clusters, "label_clusters")
         u1, u2 = np.zeros((2, len(table)), int)

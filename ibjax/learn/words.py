@@ -98,6 +98,6 @@ class WordClusters(WordTransformer):
         classes, codes = classes_of(y)
         table = (counts.T @ one_hot(codes, len(classes))).toarray()
         clusters, lam = as_count(self.n_clusters, "n_clusters"), as_single_lam(self.lam, float)
-        found = cluster_words(table, clusters, lam, self._seed())
+        found = cluster_words(table, clusters, float(lam), self._seed())
         self.labels_ = np.unique(found, return_inverse=True)[1]
         return self

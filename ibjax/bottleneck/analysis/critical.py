@@ -47,7 +47,7 @@ def distant_lam(problem: Problem) -> Array:
         profile, lam = state
         logits = attraction(problem, log_p_x, profile[None], lam)[0]
         members = jnp.exp(log_members := jax.nn.log_softmax(logits))
-        profile = matmul(problem.rows.given_x, members)
+        profile = matmul(jnp.asarray(problem.rows.given_x), members)
         in_cells = rel_entr(profile, problem.p_c + TINY).sum()
         own, average = matmul(jnp.stack([profile, problem.p_c]), problem.to_task)
         in_tasks = rel_entr(own, average + TINY).sum()
@@ -69,4 +69,6 @@ def critical_lam(joint: JointLike) -> float:
     """
     with inputs.in_float64(joint):
         p_xyz, _ = inputs.as_joint(joint, np.float64)
-        return float(max(min(unstable_lam(p_xyz), distant_lam(whole_problem(p_xyz))), 0.5))
+        return max(
+            min(unstable_lam(np.asarray(p_xyz)), float(distant_lam(whole_problem(p_xyz)))), 0.5
+        )

@@ -8,15 +8,18 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from ibjax.arrays import Numbers, is_traced, namespace
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.inputs import JointLike
 from ibjax.bottleneck.kernel.final import noise
+from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import value
 from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime.flow import fetch
-from ibjax.bottleneck.solution import Solution
+from ibjax.bottleneck.runtime.sizes import resize
+from ibjax.bottleneck.solution import Solution, solution_of
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.sparse import is_sparse, margin
 from ibjax.info.units import TINY
@@ -40,7 +43,7 @@ def limits_of(p_xyz: Joint3) -> Numbers:
     """[H(X|Z), I(X;Y|Z)]."""
     xp, kept = namespace(p_xyz), ((2,), (0, 2), (1, 2), (0, 1, 2))
     if is_sparse(p_xyz):
-        margins = [margin(p_xyz, *axes)[0] for axes in kept]
+        margins: list[Numbers] = [margin(p_xyz, *axes)[0] for axes in kept]
     else:
         whole = p_xyz if is_traced(p_xyz) else p_xyz.astype(float)
         margins = [whole.sum(tuple({0, 1, 2} - set(axes))) for axes in kept]
@@ -59,7 +62,7 @@ def points_of(solution: Solution) -> np.ndarray:
     return np.stack([np.asarray(solution.rate), np.asarray(solution.relevance)], -1).astype(float)
 
 
-def lam_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def lam_between(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """The λ that is indifferent between two points."""
     rate, relevance = np.moveaxis(np.subtract(b, a), -1, 0)
     return rate / (rate + relevance)
@@ -82,7 +85,7 @@ def lam_grid(joint: JointLike, clusters: int | None = None, points: int = POINTS
         beta = 1 + np.exp(log_excess)
         return np.r_[0.5, beta / (1 + beta), 1.0]
 
-    log_excess = np.linspace(*np.log(SCOUTED), min(points, 2 * POINTS) - 2)
+    log_excess = np.log(np.geomspace(*SCOUTED, min(points, 2 * POINTS) - 2))
     scout = sweep(joint, lams_at(log_excess), clusters)
     # The small constant keeps the length rising where the curve stalls.
     length = np.r_[0, (gaps_between(points_of(scout))[1:-1] + 1e-3).cumsum()]
@@ -95,10 +98,7 @@ def joined(parts: list[Solution]) -> Solution:
     width = max(part.encoder.shape[-1] for part in parts)
 
     def widened(part: Solution) -> Solution:
-        missing = width - part.encoder.shape[-1]
-        return dataclasses.replace(
-            part, encoder=np.pad(part.encoder, ((0, 0), (0, 0), (0, missing)))
-        )
+        return dataclasses.replace(part, encoder=resize(part.encoder, width))
 
     whole = jax.tree.map(lambda *fields: np.concatenate(fields), *map(widened, parts))
     return whole[np.lexsort((whole.rate, whole.lam))]
@@ -116,7 +116,8 @@ def time_shared(a: Solution, b: Solution, count: int) -> Solution:
     lam = np.full(count, np.clip(lam_between(points_of(a), points_of(b)), a.lam, b.lam), dtype)
     converged, steps = np.full(count, a.converged & b.converged), np.zeros(count, np.int32)
     encoder = np.concatenate(parts, 2).astype(dtype)
-    return Solution(lam, encoder, *points.T, value(points, lam), converged, steps, a.labels)
+    solution = solution_of(Solved(encoder, points, converged, steps), lam)
+    return dataclasses.replace(solution, labels=a.labels)
 
 
 def straight_parts(

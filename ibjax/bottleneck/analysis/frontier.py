@@ -117,7 +117,7 @@ def as_targets(values: NumbersLike, name: str) -> np.ndarray:
     array = inputs.as_masses(values, name)
     if not array.size:
         raise ValueError(f"{name} is empty")
-    return array
+    return np.asarray(array)
 
 
 def relevance_at(joint: JointLike, rates: NumbersLike, clusters: int | None = None) -> Frontier:

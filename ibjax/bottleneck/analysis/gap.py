@@ -17,6 +17,7 @@ import numpy as np
 from jax import Array
 from jax.nn import logsumexp, softmax
 
+from ibjax.arrays import Numbers
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.analysis.curve import limits_of
 from ibjax.bottleneck.analysis.proof import prove_ceiling
@@ -37,12 +38,10 @@ SLACK_BITS = 2e-5
 
 class Gap(NamedTuple):
     bits: np.ndarray | float  # the most that any encoder could gain in f
-    proven: (
-        np.ndarray | bool
-    )  # if False, `bits` is an estimate: a search for max D may have missed it
+    proven: np.ndarray | bool  # if not, a search for max D may have missed it
 
 
-def whole_problem(p_xyz: np.ndarray, clusters: int = 1) -> Problem:
+def whole_problem(p_xyz: Numbers, clusters: int = 1) -> Problem:
     """Dense, and padded to a size class with a single tile."""
     table = flatten(p_xyz, dense=True)
     return make_problem(table, p_xyz.dtype, size=whole_class(table.shape, clusters))
@@ -55,7 +54,7 @@ def log_suitability(problem: Problem, table: Array, lam: Array) -> Array:
 
 def row_profiles(problem: Problem) -> Array:
     """Starts for the search for a new cluster: the heaviest rows, sharp and softened."""
-    rows = problem.rows.given_x.T[jnp.argsort(-problem.rows.p_x)[:MAX_STARTS]]
+    rows = jnp.asarray(problem.rows.given_x).T[jnp.argsort(-problem.rows.p_x)[:MAX_STARTS]]
     return jnp.concatenate([rows + soft * (problem.p_c[None] - rows) for soft in (1e-6, 0.1, 0.7)])
 
 
@@ -84,7 +83,7 @@ def estimate(problem: Problem, table: Array, lam: Array) -> Estimate:
     def step(state: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
         logits = attraction(problem, log_demand, state[0], lam)
         log_growth = logsumexp(logits, 1)
-        profiles = matmul(softmax(logits, 1), problem.rows.given_x.T)
+        profiles = matmul(softmax(logits, 1), jnp.asarray(problem.rows.given_x).T)
         return (profiles, log_growth), jnp.max(log_growth - state[1])
 
     own = (table + TINY * problem.p_c[None]) / (masses(table)[:, None] + TINY)
@@ -137,5 +136,8 @@ def optimality_gap(joint: JointLike, encoder: NumbersLike, lam: NumbersLike) -> 
         p_xyz, _ = inputs.as_joint(joint, np.float64)
         encoders, lams = inputs.as_encoders_at(encoder, lam, p_xyz)
         problem = whole_problem(p_xyz, encoders.shape[-1])
-        gaps = [gap_at(p_xyz, problem, encoders[i], float(lams[i])) for i in np.ndindex(lams.shape)]
+        gaps = [
+            gap_at(np.asarray(p_xyz), problem, np.asarray(encoders[i]), float(lams[i]))
+            for i in np.ndindex(lams.shape)
+        ]
     return Gap(*(np.reshape(field, lams.shape)[()] for field in zip(*gaps, strict=True)))

@@ -71,7 +71,11 @@ def held_out_relevance(
     """
     counts = as_counts(joint)
     folds = as_count(folds, "folds", 2)
-    rng, rest, saved = np.random.default_rng(seed), counts.data, np.zeros(np.shape(lams))
+    rng, rest, saved = (
+        np.random.default_rng(seed),
+        counts.data,
+        np.zeros(inputs.as_lams(lams, np.dtype(float), "lams").shape),
+    )
     for remaining in range(folds, 0, -1):
         test = rng.binomial(rest, 1 / remaining)
         rest, train = rest - test, counts.data - test

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from ibjax.arrays import Numbers
@@ -86,7 +85,7 @@ def spell(problem: Problem, lane: Lanes, steps: Array, widest: Array) -> Lanes:
     pruned = at_width(widths[::-2][::-1], widest, pruned_at)
     # Rows on the edge of a tie can flip for ever, so a hard encoder also stops if it gains nothing.
     gain = value(pruned.point - lane.point, lam)
-    stalled = (temperature(problem, lam) < HARD) & (abs(gain) <= noise(lam))
+    stalled = (temperature(problem, lam) < HARD) & (jnp.abs(gain) <= noise(lam))
     converged = ((error <= tolerance**2) | stalled) & ~pruned.merged
     return Lanes(lam, pruned.table, pruned.point, lane.steps + taken, converged, lane.exchanges)
 
@@ -115,7 +114,7 @@ def advance(problem: Problem, lanes: Lanes, max_steps: int) -> Lanes:
     def goes_on(state: tuple[Lanes, Array]) -> Array:
         return is_running(state[0], max_steps).any() & (state[1] < burst)
 
-    return lax.while_loop(goes_on, next_spell, (lanes, np.int32(0)))[0]
+    return lax.while_loop(goes_on, next_spell, (lanes, jnp.int32(0)))[0]
 
 
 def encoder_at(problem: Problem, table: Array, lam: Array) -> tuple[Array, Array]:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 from jax import lax
+from jax.typing import DTypeLike
 
-from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.arrays import Flag, Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.candidates import Candidates, best_at, tables_of
 from ibjax.bottleneck.kernel.final import Lanes, advance, encode, is_running, lanes_of, noise
 from ibjax.bottleneck.kernel.measure import value
@@ -22,8 +23,9 @@ from ibjax.progress import Report
 
 # Rounding could otherwise have two lanes trade encoders for ever.
 MAX_EXCHANGES = 8
-# A small table's steps take less time than a call, so its batches hold this many chunks.
-STANDARD_CHUNKS = 4
+# A batch holds this many chunks, among which its lanes are grouped anew, if a cluster table has
+# no more cells than this. Otherwise it holds one.
+CHUNKS, SMALL_TABLE = 4, 2**13
 # A point that is no λ's best.
 WORST = np.array([1, -1], np.int8)
 
@@ -47,10 +49,35 @@ def deal(problem: Problem, count: int, traced: bool) -> np.ndarray:
     if not size.standard and (count <= shards or (traced and count < chunk)):
         chunk = count + -count % shards
     chunks = -(-count // chunk)
-    each = chunks if traced else STANDARD_CHUNKS if size.standard else 1
-    batches = 1 if traced else max(-(-chunks // each), min(chunks, 2))
+    if traced:
+        return np.arange(chunks * chunk)[None]
+    is_small = (size.standard or count > 1) and size.clusters * size.columns <= SMALL_TABLE
+    each = CHUNKS if is_small else 1
+    batches = max(-(-chunks // each), min(chunks, 2))  # Two can run side by side.
     numbers = np.arange(batches * each * chunk).reshape(each, batches, chunk)
     return numbers.swapaxes(0, 1).reshape(batches, -1)
+
+
+def encoded_at_once(problem: Problem, lanes: Lanes) -> int:
+    """A chunk. But the smallest tables' encoders take less time than a call, so a whole batch."""
+    is_smallest = problem.size.standard and problem.size.tile == problem.size.rows
+    return len(lanes.lam) if is_smallest else lanes_of(problem, lanes)
+
+
+def prepare_lanes(problem: Problem, lams: Numbers, max_steps: int) -> None:
+    """Start to load or compile the final solve, so that it is ready when the search ends."""
+    if is_traced(problem, lams):
+        return
+    size, count = problem.size, deal(problem, len(lams), traced=False).shape[1]
+
+    def like(*shape: int, dtype: DTypeLike = lams.dtype) -> np.ndarray:
+        return np.empty((count, *shape), dtype)
+
+    table, steps = like(size.clusters, size.columns), like(dtype=np.int32)
+    lanes = Lanes(like(), table, like(2), steps, like(dtype=bool), steps)
+    advance.prepare(problem, lanes, max_steps)
+    chunk = encoded_at_once(problem, lanes)
+    encode.prepare(problem, table[:chunk], lanes.lam[:chunk])
 
 
 def exchange(batches: list[Lanes], constant: Candidates) -> list[Lanes]:
@@ -102,7 +129,7 @@ def converge(
             report(done / len(batches) / len(lanes.lam))
         return exchange(batches, constant)
 
-    def goes_on(batches: list[Lanes]) -> Numbers:
+    def goes_on(batches: list[Lanes]) -> Flag:
         return sum(is_running(lanes, max_steps).sum() for lanes in batches) > 0
 
     return flow.while_loop(goes_on, one_round, batches, problem)
@@ -158,28 +185,28 @@ def collect(
 
     dtype, width = problem.p_c.dtype, min(clusters, problem.size.clusters)
     encoders = aligned_zeros((len(places), len(row_of), clusters), dtype)
-    points, lam_at = (
+    points, tables = (
         np.zeros((len(places), 2), dtype),
-        dict(zip(places.tolist(), range(len(places)), strict=True)),
+        [table for b in batches for table in b.table],
     )
+    lams = np.concatenate([lanes.lam for lanes in batches])[places]
+    # The live clusters come first. With only one, there is nothing to compute.
+    is_constant = np.array([not tables[place][1:2].any() for place in places])
+    encoders[is_constant, :, 0] = 1
+    chunk = encoded_at_once(problem, batches[0])
 
-    if problem.size.tile == problem.size.rows and problem.size.standard:
-        chunk = len(batches[0].lam)  # The smallest tables' encoders take less time than a call.
+    def write(numbers: np.ndarray) -> None:
+        filled = np.resize(numbers, chunk)
+        own = np.stack([tables[place] for place in places[filled]]), lams[filled]
+        for number, point, encoder in zip(
+            numbers, *flow.fetch(encode(problem, *own)), strict=False
+        ):
+            points[number], encoders[number, :, :width] = point, encoder[:, :width].take(row_of, 0)
 
-    def write(number: int) -> None:
-        lanes = batches[number]
-        for first in range(0, len(lanes.lam), chunk):
-            start = number * len(lanes.lam) + first
-            if start in lam_at:
-                own = lanes.table[first : first + chunk], lanes.lam[first : first + chunk]
-                for place, (point, encoder) in enumerate(
-                    zip(*flow.fetch(encode(problem, *own)), strict=True), start
-                ):
-                    if place in lam_at:
-                        points[lam_at[place]] = point
-                        encoders[lam_at[place], :, :width] = encoder[:, :width].take(row_of, 0)
-
-    list(side_by_side(problem)(write, range(len(batches))))
+    others = np.flatnonzero(~is_constant)
+    list(
+        side_by_side(problem)(write, (others[i : i + chunk] for i in range(0, len(others), chunk)))
+    )
     return Solved(encoders, points, converged, steps)
 
 

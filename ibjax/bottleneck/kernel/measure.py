@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+from typing import cast
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from ibjax.arrays import Numbers, Scalar
+from ibjax.arrays import Either, Numbers, Scalar
 from ibjax.bottleneck.kernel.problem import (
     Problem,
     kernel_program,
@@ -33,15 +34,9 @@ def resolution(dtype: DTypeLike) -> float:
     return max(8 * float(np.finfo(dtype).eps), 1e-13)
 
 
-def value(points: Numbers, lam: Scalar) -> Numbers:
+def value(points: Either, lam: Scalar) -> Either:
     """The objective (4) at points [..., 2] of rate and relevance."""
-    return lam * points[..., 1] - (1 - lam) * points[..., 0]
-
-
-def two_sums(a: Array, b: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
-    """In one kernel, which compiles faster than the four that XLA would make."""
-    zero = np.zeros((), a.dtype)
-    return lax.reduce((a, b), (zero, zero), lambda p, q: (p[0] + q[0], p[1] + q[1]), axes)
+    return cast(Either, lam * points[..., 1] - (1 - lam) * points[..., 0])
 
 
 def masses(table: Numbers) -> Array:

@@ -26,7 +26,7 @@ from ibjax.bottleneck.runtime.mesh import Sharding
 from ibjax.bottleneck.runtime.sizes import SizeClass, resize
 from ibjax.info.sparse import from_cells, is_sparse
 from ibjax.info.units import TINY
-from ibjax.programs import Arguments, Options, Program, Result
+from ibjax.programs import Options, Program, Result
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -125,19 +125,12 @@ def step_cost(problem: Problem) -> int:
 
 
 def cpu_options(problem: Problem) -> Options:
-    """For a standard class, XLA's own code on one thread beats its libraries by a quarter.
-
-    Its loops are so short that LLVM's full optimisation would only take longer to compile.
-    """
-    options: dict[str, str | int | bool] = {"xla_cpu_prefer_vector_width": 512}
-    if problem.size.standard:
-        options["xla_cpu_experimental_ynn_fusion_type"] = ""
-        options["xla_cpu_multi_thread_eigen"] = False
-        options["xla_backend_optimization_level"] = 1
-    return options
+    """A standard class's loops are so short that full optimisation only takes longer to compile."""
+    options: Options = {"xla_cpu_prefer_vector_width": 512}
+    return options | {"xla_backend_optimization_level": 1} if problem.size.standard else options
 
 
-def kernel_program(function: Callable[Arguments, Result]) -> Program[Arguments, Result]:
+def kernel_program(function: Callable[..., Result]) -> Program[Result]:
     """A kept program whose first argument is a `Problem`."""
     return Program(function, cpu_options)
 
@@ -163,13 +156,13 @@ def task_matrices(
 def matmul(a: Numbers, b: Matrix) -> Array:
     """a @ b, where b may be sparse."""
     if isinstance(b, Segments):
-        return segments.times(a, b)
+        return segments.times(jnp.asarray(a), b)
     # A GPU would otherwise multiply float32 with ten bits of mantissa.
     return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
 
 
 def over_rows(
-    problem: Problem, function: Callable[..., tuple[Sums, ByRow]], *by_row: Array
+    problem: Problem, function: Callable[..., tuple[Sums, ByRow]], *by_row: Numbers
 ) -> tuple[Sums, ByRow]:
     """`sums, by_row = function(rows, *by_row)` for all the rows, one tile at a time.
 
@@ -179,7 +172,8 @@ def over_rows(
     tile, capacity = problem.size.tile, len(problem.rows.p_x)
 
     def on_tile(first: Array) -> tuple[Sums, ByRow]:
-        def cut(array: Array, axis: int = 0) -> Array:
+        def cut(array: Matrix, axis: int = 0) -> Array:
+            array = jnp.asarray(array)  # A sparse table has a single tile.
             return lax.dynamic_slice_in_dim(array, first, tile, axis, allow_negative_indices=False)
 
         rows = Rows(*map(cut, problem.rows, (0, 0, 1, 1)))
@@ -206,9 +200,9 @@ def over_rows(
     return lax.psum(sums, problem.sharding.row_axes), wholes
 
 
-def sum_over_rows(problem: Problem, function: Callable[..., Sums], *by_row: Array) -> Sums:
+def sum_over_rows(problem: Problem, function: Callable[..., Sums], *by_row: Numbers) -> Sums:
     return over_rows(problem, lambda *tile: (function(*tile), None), *by_row)[0]
 
 
-def for_each_row(problem: Problem, function: Callable[..., ByRow], *by_row: Array) -> ByRow:
+def for_each_row(problem: Problem, function: Callable[..., ByRow], *by_row: Numbers) -> ByRow:
     return over_rows(problem, lambda *tile: (None, function(*tile)), *by_row)[1]

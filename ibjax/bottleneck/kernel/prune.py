@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Numbers
 from ibjax.bottleneck.kernel.measure import (
     EMPTY,
     masses,
@@ -33,7 +34,7 @@ def outranks(key: Array) -> Array:
     return (key[:, None] > key) | ((key[:, None] == key) & (index[:, None] < index))
 
 
-def partners(problem: Problem, table: Array, lam: Array) -> Array:
+def partners(problem: Problem, table: Array, lam: Numbers) -> Array:
     """The heavier cluster that each would merge into, by Ward's rule on Hellinger distances.
 
     That takes one matrix product. Only the lighter of a pair may leave, so one of the two stays.
@@ -54,7 +55,7 @@ def partners(problem: Problem, table: Array, lam: Array) -> Array:
 
 
 def destinations(
-    problem: Problem, table: Array, partner: Array, negentropy: Array, lam: Array, keep: Array
+    problem: Problem, table: Array, partner: Array, negentropy: Array, lam: Numbers, keep: Numbers
 ) -> tuple[Array, Array, Array, Array]:
     """Each cluster's new place, and the rest of a `Pruned`.
 
@@ -90,11 +91,11 @@ def gather(array: Array, places: Array) -> Array:
     return jnp.zeros_like(array).at[places].add(array, mode="drop", wrap_negative_indices=False)
 
 
-def pair_negentropies(encoder: Array, partner: Array, p_x: Array) -> Array:
+def pair_negentropies(encoder: Array, partner: Array, p_x: Numbers) -> Array:
     return negentropy_of(jnp.concatenate([encoder, encoder + encoder[partner]]), p_x)
 
 
-def prune(problem: Problem, table: Array, lam: Array, live: Array, keep: Array) -> Pruned:
+def prune(problem: Problem, table: Array, lam: Numbers, live: Array, keep: Numbers) -> Pruned:
     """Take one plain step, and then merge clusters until each is needed and at most `keep` stay."""
     fit, partner = log_fit(problem, table, lam, live), partners(problem, table, lam)
 

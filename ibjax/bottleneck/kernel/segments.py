@@ -93,16 +93,16 @@ def as_segments(matrix: Matrix) -> Segments:
     )
 
 
-def take(array: Array, indices: Array) -> Array:
-    return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def take(array: Numbers, indices: Numbers) -> Array:
+    return jnp.asarray(array).at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def columns_of(matrix: Segments) -> Array:
+def columns_of(matrix: Segments) -> Numbers:
     """The column of each segment."""
     return matrix.rounds[0] if len(matrix.rounds) == 1 else take(*matrix.rounds[::-1])
 
 
-def sum_terms(matrix: Segments, term: Callable[[Array, Array], Array]) -> Array:
+def sum_terms(matrix: Segments, term: Callable[..., Array]) -> Array:
     """Σ term(rows [S], values [S, 1]) over each column's non-zeros, [columns, U]."""
     terms = (term(matrix.rows[:, k], matrix.values[:, k, None]) for k in range(WIDTH))
     total = sum(terms, next(terms))

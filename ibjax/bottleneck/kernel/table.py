@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return *self.joint.shape, self.by_task.shape[1]
+        return self.joint.shape[0], self.joint.shape[1], self.by_task.shape[1]
 
     @property
     def p_x(self) -> Numbers:
@@ -39,7 +39,7 @@ class Table(NamedTuple):
 def flatten(p_xyz: Joint3, dense: bool = False) -> Table:
     """Sparse if it is concrete and mostly empty, however it came, unless it must be `dense`."""
     rows, labels, tasks = p_xyz.shape
-    if not (dense or is_traced(p_xyz)) and is_mostly_empty(p_xyz.shape, filled_cells(p_xyz)):
+    if not (dense or is_traced(p_xyz)) and is_mostly_empty(p_xyz.shape, int(filled_cells(p_xyz))):
         cells = to_sparse(p_xyz)
         x, y, z = cells.coords
         column = y.astype(np.int64) * tasks + z
@@ -64,11 +64,11 @@ def total(matrix: Numbers | csr_array) -> Numbers:
 
 
 def scale_rows(matrix: Numbers | csr_array, factors: Numbers) -> Numbers | csr_array:
-    if not is_sparse(matrix):
-        return matrix * factors[:, None].astype(matrix.dtype)
-    scaled = matrix.copy()
-    scaled.data *= np.repeat(factors, np.diff(matrix.indptr))
-    return scaled
+    if is_sparse(matrix):
+        scaled = matrix.copy()
+        scaled.data *= np.repeat(factors, np.diff(matrix.indptr))
+        return scaled
+    return matrix * factors[:, None].astype(matrix.dtype)
 
 
 def per(masses: Numbers) -> Numbers:

@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from ibjax.arrays import Numbers, Scalar
 from ibjax.bottleneck.kernel.loop import Run, iterate
-from ibjax.bottleneck.kernel.measure import log_posteriors, resolution, two_sums
+from ibjax.bottleneck.kernel.measure import log_posteriors, resolution
 from ibjax.bottleneck.kernel.problem import Problem, Rows, matmul, sum_over_rows
 from ibjax.bottleneck.kernel.segments import Segments
 from ibjax.info.units import TINY
@@ -48,7 +48,7 @@ def log_fit(problem: Problem, table: Numbers, lam: Scalar, live: Scalar | None =
     cells, tasks = log_posteriors(problem, table)
     in_tasks = (1 - lam - lam * problem.task_weight) * problem.counted
     fit = lam * problem.weights * cells + in_tasks * tasks
-    return fit if live is None else jnp.where(jnp.arange(len(fit))[:, None] < live, fit, BARRED)
+    return jnp.where(live is None or jnp.arange(len(fit))[:, None] < live, fit, BARRED)
 
 
 def scores(problem: Problem, rows: Rows, fit: Array) -> Array:
@@ -81,21 +81,33 @@ def best_places(score: Array) -> Array:
     )
 
 
-def best_encoder(problem: Problem, rows: Rows, fit: Array, lam: Scalar) -> Array:
-    """The softmax of the scores, [U, X]."""
+def odds_of(problem: Problem, rows: Rows, fit: Array, lam: Scalar) -> tuple[Array, Array]:
+    """The softmax of the scores, as odds [U, X] and the factor [X] that normalises them."""
     score, heat = scores(problem, rows, fit), temperature(problem, lam)
     # Rounding would flip a hard row between two equally good clusters, so it is shared instead.
     slack = jnp.where(heat < HARD, 3 * resolution(fit.dtype), 0).astype(fit.dtype)
-    odds = jnp.exp(jnp.minimum(score - best_scores(score) + slack, 0) * (1 / heat))
-    return odds * (1 / over_clusters(odds, lax.add, 0))
+    below = score - (best_scores(score) - slack)
+    odds = jnp.exp(lax.select(below < 0, below * (1 / heat), jnp.zeros_like(below)))
+    return odds, 1 / over_clusters(odds, lax.add, 0)
+
+
+def best_encoder(problem: Problem, rows: Rows, fit: Array, lam: Scalar) -> Array:
+    odds, factor = odds_of(problem, rows, fit, lam)
+    return odds * factor
 
 
 def update(problem: Problem, table: Array, lam: Scalar, live: Scalar) -> Array:
     """The cluster table after one plain step."""
     fit = log_fit(problem, table, lam, live)
-    return sum_over_rows(
-        problem, lambda rows: matmul(best_encoder(problem, rows, fit, lam), rows.joint)
-    )
+
+    def on_tile(rows: Rows) -> Array:
+        odds, factor = odds_of(problem, rows, fit, lam)
+        if isinstance(rows.joint, Segments) or rows.joint.shape[1] > 2 * len(odds):
+            return matmul(odds * factor, rows.joint)
+        # Cutting out a tile copies it anyway, so it takes the factor for free.
+        return matmul(odds, rows.joint * factor[:, None])
+
+    return sum_over_rows(problem, on_tile)
 
 
 class State(NamedTuple):
@@ -106,7 +118,7 @@ class State(NamedTuple):
     live: Array  # the clusters after this many are padding
 
 
-def init(table: Array, live: ArrayLike, steps: ArrayLike = 0) -> State:
+def init(table: Numbers, live: ArrayLike, steps: ArrayLike = 0) -> State:
     """The state at a cluster table [U, C], which `steps` earlier steps have led to."""
     import chex  # Not at the top: it is slow to import, and a kept program is never traced.
 
@@ -129,7 +141,7 @@ def step(problem: Problem, state: State, lam: Scalar) -> tuple[State, Array]:
     chex.assert_rank([state.momentum, lam], 0)
     root = jnp.sqrt(update(problem, state.ahead**2, lam, state.live))
     residual, velocity = root - state.ahead, root - state.root
-    agreement, error = two_sums(residual * velocity, residual * residual, (0, 1))
+    agreement, error = totals(residual * velocity, residual * residual)
     hard_steps = HARD_MOMENTUM_STEPS + problem.row_count / ROWS_PER_MOMENTUM_STEP
     allowed = state.steps < jnp.maximum(hard_steps, temperature(problem, lam) / HARD)
     momentum = jnp.where(allowed & (agreement > 0), (1 + state.momentum) / (3 - state.momentum), 0)
@@ -139,6 +151,13 @@ def step(problem: Problem, state: State, lam: Scalar) -> tuple[State, Array]:
     ), error
 
 
+def totals(a: Array, b: Array) -> tuple[Array, Array]:
+    """Two sums, first down the columns: only that direction is vectorised."""
+    zero = np.zeros((), a.dtype)
+    columns = tuple(over_clusters(array, lax.add, 0) for array in (a, b))
+    return lax.reduce(columns, (zero, zero), lambda p, q: (p[0] + q[0], p[1] + q[1]), (0,))
+
+
 def relax(
     problem: Problem, state: State, lam: Scalar, tolerance: ArrayLike, max_steps: ArrayLike
 ) -> Run[State]:
@@ -146,7 +165,7 @@ def relax(
     return iterate(lambda last: step(problem, last, lam), state, jnp.square(tolerance), max_steps)
 
 
-def least_tolerance(problem: Problem, live: Array, lam: Array) -> Array:
+def least_tolerance(problem: Problem, live: Array, lam: Numbers) -> Array:
     """The tolerance of a converged encoder: just above the rounding noise of one step.
 
     That noise was measured to grow in proportion to the live clusters and to β. With many clusters

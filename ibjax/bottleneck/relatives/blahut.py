@@ -104,7 +104,7 @@ def _(gains_of: Gains, size: int, primals: tuple, tangents: tuple) -> tuple[Run,
         return on_simplex(deficit * within - root * response(root * within)) + change - within
 
     d_p = root * on_simplex(solve_symmetric(hessian, on_simplex(root * push)))
-    return run, Run(d_p, np.zeros((), jax.dtypes.float0), jnp.zeros_like(run.error))
+    return run, Run._make((d_p, np.zeros((), jax.dtypes.float0), jnp.zeros_like(run.error)))
 
 
 def capacity(channel: NumbersLike) -> Capacity:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Scalar
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.inputs import JointLike, NumbersLike
 from ibjax.bottleneck.kernel.damped import damped
@@ -24,7 +25,7 @@ STARTS = 16
 
 
 def chechik_tishby(
-    joint: JointLike, lam: NumbersLike, gamma: float, clusters: int | None = None, *, seed: int = 0
+    joint: JointLike, lam: NumbersLike, gamma: Scalar, clusters: int | None = None, *, seed: int = 0
 ) -> Solution:
     """Keep what X says about Y⁺ and drop what it says about Y⁻, from a joint [X, Y⁺, Y⁻].
 
@@ -58,6 +59,6 @@ def best_of(p_xyz: Array, starts: Array, lam: Array, gamma: Array) -> Solution:
         same_task=(is_plus[:, None], np.ones_like(is_plus)[None]),
     )
     scores, encoders = jax.vmap(lambda start: damped(problem, start, lam, MAX_STEPS))(starts)
-    best = value(scores[0], lam).argmax()[None]
+    best = value(scores[0], lam).argmax(keepdims=True)
     solution = solution_of(Solved(encoders[best], *(score[best] for score in scores)), lam)
     return void_unless(inputs.is_valid(p_xyz, lam) & (gamma >= 0), solution)

@@ -14,9 +14,12 @@ import numpy as np
 import psutil
 from jax import lax
 
-from ibjax.arrays import Scalar, is_traced
+from ibjax.arrays import Flag, is_traced
+from ibjax.programs import is_jit_disabled
 
-Shared, Item, Result = TypeVar("Shared"), TypeVar("Item"), TypeVar("Result")
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Mapper = Callable[[Callable, Iterable], Iterator]
 
 
@@ -36,14 +39,14 @@ def fetch(results: Result) -> Result:
     return results if is_traced(results) else jax.tree.map(np.asarray, results)
 
 
-def cond(condition: Scalar | bool, compute: Callable[[], Result], otherwise: Result) -> Result:
+def cond(condition: Flag, compute: Callable[[], Result], otherwise: Result) -> Result:
     if is_traced(condition):
         return lax.cond(condition, compute, lambda: otherwise)
     return compute() if condition else otherwise
 
 
 def while_loop(
-    goes_on: Callable[[Result], Scalar | bool],
+    goes_on: Callable[[Result], Flag],
     step: Callable[[Result], Result],
     state: Result,
     *used: object,
@@ -59,9 +62,9 @@ def while_loop(
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all the cores. XLA keeps a loop of small steps on one."""
     items = list(items)
-    if len(items) < 2 or jax.config.jax_disable_jit or getattr(THREAD, "is_worker", False):
+    if len(items) < 2 or is_jit_disabled() or getattr(THREAD, "is_worker", False):
         return map(function, items)
-    x64, device = jax.config.jax_enable_x64, jax.config.jax_default_device
+    x64, device = jax.enable_x64.value, jax.default_device.value
 
     def run(item: Item) -> Result:
         THREAD.is_worker = True  # Waiting here for other workers could wait for ever.

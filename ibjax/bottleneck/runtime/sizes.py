@@ -9,7 +9,7 @@ import operator
 
 import jax
 
-from ibjax.arrays import Numbers, namespace
+from ibjax.arrays import Either, is_traced, namespace
 
 # Room for the clusters that the search adds for a moment.
 SPARE_CLUSTERS = 16
@@ -19,7 +19,7 @@ VECTOR = 16
 CPU_LANES, MOST_LANES = 4, 32
 # A tile has about this many scores, which stay in a core's own cache; but no fewer rows than this,
 # or adding up the tiles' tables would take longer than making them.
-CACHED_SCORES, LEAST_TILE = 2**15, 512
+CACHED_SCORES, LEAST_TILE = 2**16, 512
 # From this work a step, its products are shared among the cores, in tiles of this many scores.
 THREADED_WORK, THREADED_SCORES = 2**26, 2**19
 # The work, in products of cells, after which a program returns to Python: about half a second.
@@ -44,11 +44,11 @@ class SizeClass:
         return [*(width for width in self.widths if width < clusters), clusters]
 
 
-# These serve all small and middling tables, whose sweeps take milliseconds. Each has the tile
-# whose products take a few microseconds: long beside the loop around them, and no longer.
+# These serve all small and middling tables, whose sweeps take milliseconds. They are few because
+# each takes seconds to compile. A tile's products take a few microseconds: long beside the loop
+# around them, and no longer.
 STANDARD = (
     SizeClass(32, 16, 8, 16, tile=32, slots=24, widths=(16,), standard=True),
-    SizeClass(1024, 16, 8, 48, tile=128, slots=64, widths=(16, 32), standard=True),
     SizeClass(1024, 32, 16, 48, tile=128, slots=64, widths=(16, 32), standard=True),
     SizeClass(1024, 128, 16, 48, tile=32, slots=64, widths=(24,), standard=True),
 )
@@ -116,14 +116,14 @@ def own_class(
     return SizeClass(rows * shards, columns, tasks, clusters, tile, slots, widths)
 
 
-def resize(array: Numbers, *shape: int) -> Numbers:
+def resize(array: Either, *shape: int) -> Either:
     """With its last axes cut, or filled with zeros, to this shape."""
     shape = (*array.shape[: array.ndim - len(shape)], *shape)
     if array.shape == shape:
         return array
     kept = tuple(slice(min(old, new)) for old, new in zip(array.shape, shape, strict=True))
     padded = namespace(array).zeros(shape, array.dtype)
-    if isinstance(padded, jax.Array):
+    if is_traced(padded):
         return padded.at[kept].set(array[kept])
     padded[kept] = array[kept]
     return padded

@@ -30,7 +30,7 @@ from ibjax.bottleneck.kernel.problem import (
 from ibjax.bottleneck.kernel.prune import destinations, gather, partners
 from ibjax.bottleneck.kernel.update import HARD
 from ibjax.bottleneck.runtime import flow
-from ibjax.bottleneck.runtime.sizes import BURST
+from ibjax.bottleneck.runtime.sizes import BURST, resize
 from ibjax.bottleneck.search.moves import joining_gains
 from ibjax.bottleneck.search.settings import Annealing
 from ibjax.info.units import LN2, TINY
@@ -106,10 +106,12 @@ def cool(problem: Problem, state: Annealer, schedule: Schedule, settings: Anneal
             )
             logs = jax.nn.log_softmax(logits)
             best = jnp.exp(logs)
-            means = (matmul(rows.p_x, a).sum() for a in (-best * logs, (best - encoder) * change))
-            return tuple(means), best - encoder
+            entropy = matmul(rows.p_x, -best * logs).sum()
+            return (entropy, matmul(rows.p_x, (best - encoder) * change).sum()), best - encoder
 
-        (entropy, agreement), change = over_rows(problem, on_tile, encoder, state.change)
+        means: tuple[Array, Array]
+        means, change = over_rows(problem, on_tile, encoder, state.change)
+        entropy, agreement = means
         # Rows that all move at once overshoot. Take shorter steps for as long as they turn back.
         damping = jnp.minimum(state.damping * jnp.where(agreement < 0, *settings.damping), 1)
         fall, rise = settings.steering
@@ -125,19 +127,44 @@ def cool(problem: Problem, state: Annealer, schedule: Schedule, settings: Anneal
     return lax.while_loop(lambda state: state.steps < last, step, state)
 
 
+def slots_for(clusters: int, settings: Annealing) -> int:
+    slots = clusters + max(round(settings.spare * clusters), 2)
+    return slots + -slots % 8  # Whole vector registers.
+
+
 def anneal(
     problem: Problem, clusters: int, rng: np.random.Generator, settings: Annealing, report: Report
 ) -> Numbers:
-    """The cluster table of a nearly hard clustering."""
-    rows, dtype = len(problem.rows.p_x), problem.p_c.dtype
-    slots = clusters + max(round(settings.spare * clusters), 2)
-    slots += -slots % 8  # Whole vector registers.
-    schedule = schedule_for(slots, clusters, dtype, settings)
-    draws = rng.standard_exponential((rows, slots), np.float32)
+    """The cluster table of a nearly hard clustering, from a random encoder."""
+    slots, dtype = slots_for(clusters, settings), problem.p_c.dtype
+    draws = rng.standard_exponential((len(problem.rows.p_x), slots), np.float32)
     encoder = (draws / draws.sum(1, keepdims=True)).astype(dtype)
+    return follow(
+        problem, encoder, schedule_for(slots, clusters, dtype, settings), settings, report
+    )
+
+
+def reheat(problem: Problem, hard: Numbers, settings: Annealing, report: Report) -> Numbers:
+    """Likewise from a hard encoder [X, U], by the second cooling alone, drawn out.
+
+    Soft boundaries slide as a whole, where no single row would gain by moving first.
+    """
+    clusters, dtype, steps = hard.shape[1], problem.p_c.dtype, sum(settings.steps)
+    shares = resize(np.linspace(settings.entropies[2], 0, steps - settings.steps[3]), steps)
+    keep = np.full(steps, clusters, np.int32)
+    schedule = Schedule((shares * np.log(clusters)).astype(dtype), keep, np.zeros(steps, bool))
+    soft = (hard + settings.reheating * (1 / clusters - hard)).astype(dtype)
+    encoder = resize(soft, len(problem.rows.p_x), slots_for(clusters, settings))
+    return follow(problem, encoder, schedule, settings, report)
+
+
+def follow(
+    problem: Problem, encoder: Numbers, schedule: Schedule, settings: Annealing, report: Report
+) -> Numbers:
+    slots, dtype = encoder.shape[1], encoder.dtype
     table = np.zeros((slots, len(problem.p_c)), dtype)
-    first = np.array([settings.start[1], math.log(settings.start[0])], dtype)
-    state = Annealer(encoder, np.zeros_like(encoder), table, *first, np.int32(0))
+    beta, damping = np.array(settings.start, dtype)
+    state = Annealer(encoder, 0 * encoder, table, damping, np.log(beta), np.zeros((), np.int32))
 
     def goes_on(state: Annealer) -> Numbers:
         if not is_traced(steps := flow.fetch(state.steps)):

@@ -25,7 +25,7 @@ class Forest(NamedTuple):
     partner: Array  # each cluster's best
     gain: Array  # of merging with it; only an upper bound where `stale`, and −∞ if it is gone
     stale: Array
-    count: Array  # of the clusters
+    clusters: Array
     lead: Array  # how far f is above that of the best level so far
     best: Array  # that level's labels
 
@@ -33,7 +33,7 @@ class Forest(NamedTuple):
 @kernel_program
 def merge_greedily(problem: Problem, lam: Array) -> Array:
     """The cluster table of the best level that has few enough clusters, [U, C]."""
-    p_x, joint = problem.rows[:2]
+    p_x, joint = jnp.asarray(problem.rows.p_x), problem.rows.joint
     if isinstance(joint, Segments):
         joint = matmul(jnp.eye(len(p_x), dtype=p_x.dtype), joint)
     weights = jnp.concatenate([lam * problem.weights, jnp.full(problem.size.tasks, 1 - 2 * lam)])
@@ -58,7 +58,7 @@ def merge_greedily(problem: Problem, lam: Array) -> Array:
         stale = forest.stale | merges & ((forest.partner == i) | (forest.partner == j))
         gain = jnp.where(others, jnp.maximum(gains, forest.gain), -jnp.inf)
 
-        count = forest.count - merges
+        count = forest.clusters - merges
         lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
         is_best = merges & ((lead > 0) | (count >= problem.clusters))
         return Forest(
@@ -79,6 +79,6 @@ def merge_greedily(problem: Problem, lam: Array) -> Array:
     unknown = jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype)
     count, lead = jnp.sum(p_x > 0, dtype=jnp.int32), jnp.zeros((), p_x.dtype)
     forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, count, lead, index)
-    best = lax.while_loop(lambda forest: forest.count > 1, visit, forest).best
+    best = lax.while_loop(lambda forest: forest.clusters > 1, visit, forest).best
     numbers = jnp.cumsum((best == index) & (p_x > 0), dtype=jnp.int32) - 1
     return table_of(problem, numbers[best])

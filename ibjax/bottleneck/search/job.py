@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ibjax.arrays import Numbers, Scalar, namespace
+from ibjax.arrays import Flag, Numbers, Scalar, namespace
 from ibjax.bottleneck.kernel.problem import SOFTMAX_COST, SPARSE_CELL_COST, Problem
 from ibjax.bottleneck.kernel.table import Table, filled_cells, total
 from ibjax.bottleneck.runtime.sizes import resize
@@ -44,9 +44,10 @@ class Job(NamedTuple):
 
 class Traits(NamedTuple):
     work: Scalar  # of one step
-    limited: Scalar  # there are fewer clusters than rows
-    peaked: Scalar  # each row has its mass in a few of the columns
-    self_attracts: Scalar  # a cluster has so many cells that a row's own counts hold it there
+    limited: Flag  # there are fewer clusters than rows
+    peaked: Flag  # each row has its mass in a few of the columns
+    self_attracts: Flag  # a cluster has so many cells that a row's own counts hold it there
+    heavy: Flag  # it does, and the table is too large for the walkers' quick visits to pay
 
 
 def traits_of(job: Job) -> Traits:
@@ -56,7 +57,7 @@ def traits_of(job: Job) -> Traits:
     cells = xp.minimum(rows * columns, SPARSE_CELL_COST * filled)
     work = (cells + SOFTMAX_COST * rows) * xp.minimum(rows, job.clusters)
     if job.clusters >= table.shape[0]:
-        return Traits(work, np.False_, np.False_, np.False_)
+        return Traits(work, np.False_, np.False_, np.False_, np.False_)
     p_c = total(table.joint)
     if not is_sparse(table.joint):
         filled = (table.joint > table.p_x[:, None] * (settings.faint * p_c)).sum()
@@ -64,4 +65,5 @@ def traits_of(job: Job) -> Traits:
     wide, very_wide = (columns > least for least in settings.annealing_columns)
     per_cluster = rows / job.clusters / settings.annealing_rows
     self_attracts = (per_cluster > 1) & (per_cluster <= columns) & (peaked & wide | very_wide)
-    return Traits(work, job.clusters < rows, peaked, self_attracts)
+    heavy = self_attracts & (work > job.settings.walk.heavy_work)
+    return Traits(work, job.clusters < rows, peaked, self_attracts, heavy)

@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from ibjax.bottleneck.kernel import segments
 from ibjax.bottleneck.kernel.candidates import Candidates, soften
+from ibjax.bottleneck.kernel.final import encoder_at
 from ibjax.bottleneck.kernel.measure import extent, point_of, resolution, value
 from ibjax.bottleneck.kernel.problem import (
     Problem,
@@ -22,7 +23,6 @@ from ibjax.bottleneck.kernel.problem import (
     matmul,
     sum_over_rows,
 )
-from ibjax.bottleneck.kernel.prune import prune
 from ibjax.bottleneck.kernel.segments import Matrix
 from ibjax.bottleneck.kernel.update import best_places, init, log_fit, relax, scores
 from ibjax.bottleneck.search import draws
@@ -136,5 +136,4 @@ def move_rows(
     found = lax.while_loop(lambda state: state[2] & (state[1] < max_passes), one_pass, start)[0]
     table, live = soften(found.table, problem.p_c, SOFTENING), problem.clusters
     table = relax(problem, init(table, live), lam, resolution(dtype), soft_steps).state.root ** 2
-    soft = prune(problem, table, lam, live, live)
-    return Candidates(soft.table, soft.point)
+    return Candidates(table, encoder_at(problem, table, lam)[0])

@@ -1,16 +1,17 @@
 """The starts that see structure. Each is a hard partition, improved by single-row moves."""
 
-import functools
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
-from ibjax.arrays import Numbers, Scalar, is_traced, namespace
+from ibjax.arrays import Flag, Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.candidates import Candidates, best_at, tables_of
 from ibjax.bottleneck.kernel.problem import Problem
+from ibjax.bottleneck.kernel.table import product
 from ibjax.bottleneck.runtime import flow
 from ibjax.bottleneck.runtime.sizes import resize
-from ibjax.bottleneck.search.anneal import anneal
+from ibjax.bottleneck.search.anneal import anneal, reheat
 from ibjax.bottleneck.search.greedy import merge_greedily
 from ibjax.bottleneck.search.job import Job, Traits
 from ibjax.bottleneck.search.moves import move_rows
@@ -18,106 +19,130 @@ from ibjax.bottleneck.search.spectral import spectral_start
 from ibjax.progress import Report
 
 
-def moved_if(
-    wanted: Scalar, start: Callable[[], Numbers], lam: Numbers, job: Job, traits: Traits
-) -> Candidates:
-    """The cluster table `start()` after single-row moves or, if not wanted, the constant one."""
-    settings, xp = job.settings.partitions, namespace(traits.work)
-    passes = xp.clip(settings.moving_work / traits.work, *settings.passes).astype(np.int32)
-
-    def moved() -> Candidates:
-        table = resize(flow.fetch(start()).astype(job.dtype), *job.shape)
-        return flow.fetch(move_rows(job.problem, table, lam, passes, settings.relaxing_steps))
-
-    nothing = Candidates(resize(job.p_c[None], *job.shape), np.zeros(2, job.dtype))
-    return flow.cond(wanted, moved, nothing)
-
-
 def is_hard(job: Job, traits: Traits, lams: Numbers) -> Numbers:
     """At which λ single rows matter, so that partitions can beat what updates find."""
-    settings, temperatures = job.settings.partitions, job.alpha * (1 - lams)
-    by_peaks = traits.peaked & (temperatures < settings.peaked_hard)
-    return (lams > 0.5) & (
-        (job.alpha < 1) | traits.limited & ((temperatures < settings.hard) | by_peaks)
-    )
+    settings = job.settings.partitions
+    coldest = namespace(traits).where(traits.peaked, settings.peaked_hard, settings.hard)
+    return (lams > 0.5) & ((job.alpha < 1) | traits.limited & (1 - lams < coldest))
 
 
-def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -> list[Candidates]:
-    """Partitions for λ = 1. The walkers carry the best of them down to the other λ."""
+def moved(
+    job: Job, traits: Traits, wanted: Numbers, lams: Numbers, tables: Numbers | None, report: Report
+) -> list[Candidates]:
+    """The `wanted` partitions, each after single-row moves at its λ.
+
+    The first start from `tables`. The λ after those start from greedy merging.
+    """
+    settings, xp = job.settings.partitions, namespace(traits)
+    passes = xp.clip(settings.moving_work / traits.work, *settings.passes).astype(np.int32)
+    nothing = Candidates(resize(job.p_c[None], *job.shape), np.zeros(2, job.dtype))
+    given, numbers = 0 if tables is None else len(tables), np.arange(len(lams))
+    if not is_traced(wanted):
+        numbers = numbers[wanted]
+        if len(numbers):
+            move_rows.prepare(job.problem, nothing.tables, lams[0], passes, settings.soft_steps)
+
+    def start(number: Numbers, lam: Numbers) -> Numbers:
+        if tables is None:
+            return merge_greedily(job.problem, lam)
+        table = namespace(number, tables).take(tables, number, 0, mode="clip")
+        if given == len(lams):
+            return table
+        return flow.cond(number >= given, lambda: merge_greedily(job.problem, lam), table)
+
+    def one(problem: Problem, own: tuple[Numbers, Numbers, Numbers]) -> Candidates:
+        number, is_wanted, lam = own
+        if not is_traced(number):
+            report(number / len(lams))
+        return flow.cond(
+            is_wanted,
+            lambda: move_rows(
+                problem, flow.fetch(start(number, lam)), lam, passes, settings.soft_steps
+            ),
+            nothing,
+        )
+
+    each = numbers, wanted[numbers], lams[numbers]
+    return [flow.map_over(one, job.problem, each)] if len(numbers) else []
+
+
+def clusterings(job: Job, traits: Traits, report: Report) -> list[tuple[Flag, Numbers]]:
+    """For the spectral start and for annealing: whether each was made, and its cluster table."""
     settings, (capacity, columns, tasks) = job.settings, job.table.shape
-    if not 1 < job.clusters < capacity:
-        return []
-    one, xp = np.ones((), job.dtype), namespace(traits.work)
-    many_labels = columns > settings.partitions.many_labels * tasks
-    needed = traits.limited & (many_labels | traits.peaked | is_hard(job, traits, lams).any())
-    products = xp.clip(
-        settings.partitions.spectral_work / traits.work, *settings.partitions.products
-    )
-    starts = [
-        (needed & (merging_work(job) <= 1), lambda: merge_greedily(job.problem, one)),
-        (
-            # With few rows for each cluster, the vectors would be nearly all there are.
-            many_labels and (job.rows > 2 * job.clusters) & (products > 0),
+    nothing: Numbers = np.zeros(job.shape, job.dtype)
+    wide = columns > settings.partitions.annealing_columns[0]
+
+    def made_if(wanted: Flag, compute: Callable[[], Numbers]) -> tuple[Flag, Numbers]:
+        def table() -> Numbers:
+            return resize(flow.fetch(compute()).astype(job.dtype), *job.shape)
+
+        return wanted, flow.cond(wanted, table, nothing)
+
+    def spectral() -> list[tuple[Flag, Numbers]]:
+        most = settings.partitions.spectral_work / traits.work
+        products = namespace(most).clip(most, *settings.partitions.products)
+        # With fewer rows for each cluster, the vectors would be nearly all there are.
+        wanted = (job.rows > 2 * job.clusters) & (products > 0)
+        blank: Numbers = np.zeros((capacity, job.clusters), job.table.joint.dtype)
+        hard = flow.cond(
+            wanted,
             lambda: spectral_start(
                 job.table, job.clusters, products, job.rng(1), settings.spectral
             ),
-        ),
-        (
-            columns > settings.partitions.annealing_columns[0] and traits.self_attracts,
-            lambda: anneal(job.problem, job.clusters, job.rng(2), settings.annealing, report),
-        ),
-    ]
-    starts = [start for start in starts if is_traced(start[0]) or start[0]]
-    each = map if is_traced(job.problem, lams) else flow.in_threads
-    found = each(lambda start: moved_if(*start, one, job, traits), starts)
-    return [Candidates(table[None], point[None]) for table, point in found]
+            blank,
+        )
+        reheats = wide and wanted & traits.self_attracts & namespace(traits).logical_not(
+            traits.heavy
+        )
+        return [
+            made_if(wanted, lambda: product(job.table.joint.T, hard).T),
+            made_if(reheats, lambda: reheat(job.problem, hard, settings.annealing, report)),
+        ]
+
+    def annealed() -> list[tuple[Flag, Numbers]]:
+        arguments = job.problem, job.clusters, job.rng(2), settings.annealing, report
+        return [made_if(traits.self_attracts, lambda: anneal(*arguments))]
+
+    many_labels = columns > settings.partitions.many_labels * tasks
+    makers = [spectral] * (many_labels and 2 < 2 * job.clusters < capacity)
+    makers += [annealed] * (wide and job.clusters > 1)
+    each = map if is_traced(job.problem) else flow.in_threads
+    made = itertools.chain.from_iterable(each(lambda make: make(), makers))
+    return [start for start in made if is_traced(start[0]) or start[0]]
 
 
-def merging_work(job: Job) -> Scalar:
-    """As a share of what is allowed."""
-    return (
-        1.0 * job.rows * job.rows * job.table.shape[1] / (job.settings.partitions.merging_work + 1)
-    )
+def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -> list[Candidates]:
+    """Partitions at λ = 1, and by greedy merging also at hard λ, since the rate changes its pairs.
 
-
-def at_each(
-    wanted: Numbers, start: Callable, lams: Numbers, job: Job, traits: Traits, *more: Numbers
-) -> list[Candidates]:
-    """`start(lam, *more)` after single-row moves, at the λ that are wanted."""
-    if not is_traced(wanted):
-        if not wanted.any():
-            return []
-        lams, more = lams[wanted], tuple(array[wanted] for array in more)
-        wanted = wanted[wanted]
-
-    def one(_: Problem, own: tuple) -> Candidates:
-        return moved_if(own[0], functools.partial(start, *own[1:]), own[1], job, traits)
-
-    return [flow.map_over(one, job.problem, (wanted, lams, *more))]
-
-
-def merged_at_each(job: Job, traits: Traits, lams: Numbers) -> list[Candidates]:
-    """Greedy merging at each hard λ, since the rate changes which pairs it merges.
-
-    At α < 1 that is at every λ. Otherwise it is at as many as the work for one large table allows.
+    At α < 1 it merges at every λ. Otherwise it does at some, and the walkers carry those on.
     """
-    wanted, share = is_hard(job, traits, lams) & (merging_work(job) <= 1), merging_work(job)
+    settings, (capacity, columns, tasks) = job.settings.partitions, job.table.shape
+    if job.alpha == 1 and not 1 < job.clusters < capacity:
+        return []
+    xp, hard = namespace(traits, lams), is_hard(job, traits, lams)
+    work = 1.0 * job.rows * job.rows * columns / (settings.merging_work + 1)
+    at_one = traits.peaked | hard.any() | (columns > settings.many_labels * tasks)
     if job.alpha == 1:
-        every = (share * job.settings.walk.most_lams // 1 + 1).astype(np.int32)
-        wanted &= (lams < 1) & (wanted[::-1].cumsum()[::-1] % every == 0)
-    return at_each(wanted, lambda lam: merge_greedily(job.problem, lam), lams, job, traits)
+        every = xp.maximum(work * len(lams), settings.merging_stride).astype(np.int32)
+        hard &= 1 - lams >= settings.hard
+        hard &= (hard[::-1].cumsum()[::-1] - 1) % every == 0
+    merges = xp.append(at_one & traits.limited, hard) & (work <= 1)
+
+    made = clusterings(job, traits, report)
+    wanted = xp.concatenate([*(xp.reshape(flag, 1) for flag, _ in made), merges])
+    lams = namespace(lams).concatenate([np.ones(len(made) + 1, job.dtype), lams])
+    tables = xp.stack([table for _, table in made]) if made else None
+    return moved(job, traits, wanted, lams, tables, report)
 
 
 def moved_at_each(
-    job: Job, traits: Traits, lams: Numbers, pool: list[Candidates]
+    job: Job, traits: Traits, lams: Numbers, pool: list[Candidates], report: Report
 ) -> list[Candidates]:
     """The best candidate at each hard λ, after single-row moves."""
-    wanted = is_hard(job, traits, lams) & ~is_heavy(job, traits)
+    if job.alpha == 1 and not 1 < job.clusters < job.table.shape[0]:
+        return []
+    wanted = is_hard(job, traits, lams) & namespace(traits).logical_not(traits.heavy)
     if not is_traced(wanted) and not wanted.any():
         return []
     tables = tables_of(pool, best_at(pool, lams)[0], *job.shape)
-    return at_each(wanted, lambda _, table: table, lams, job, traits, tables)
-
-
-def is_heavy(job: Job, traits: Traits) -> Scalar:
-    return traits.self_attracts & (traits.work > job.settings.walk.heavy_work)
+    return moved(job, traits, wanted, lams, tables, report)

@@ -18,8 +18,8 @@ ROUNDING = 8
 
 
 class Distinct(NamedTuple):
-    table: Table  # if traced, it keeps its shape, and the rows after `count` are empty
-    count: Scalar
+    table: Table  # if traced, it keeps its shape, and the rows after `rows` are empty
+    rows: Scalar  # that are distinct
     row_of: Numbers  # where each original row went, [X]
 
 

@@ -39,14 +39,16 @@ class Partitions:
     many_labels: int = 16
     # Greedy merging takes rows² × columns logarithms: this many take a second.
     merging_work: float = 4e8
+    # At α = 1 it runs at every so many of the hard λ.
+    merging_stride: int = 4
     # The work for moving rows from one start, and for the spectral start's products.
     moving_work: float = 1e9
     spectral_work: float = 2e9
     # Chains need many passes, since a boundary moves by a row in each.
     passes: tuple[int, int] = (3, 300)
-    products: tuple[int, int] = (8, 5000)
+    products: tuple[int, int] = (8, 3000)
     # Soft steps after the moves, so that a partition is scored as its soft optimum would be.
-    relaxing_steps: int = 20
+    soft_steps: int = 20
     # Annealing needs rows to average over: this many for each cluster. With more than that for
     # each cell of the cluster table, a row's own pull is too weak to matter.
     annealing_rows: float = 4
@@ -65,6 +67,8 @@ class Annealing:
     steps: tuple[int, int, int, int] = (30, 6, 36, 8)
     # H(U|X) as a share of its most: where the first cooling starts and ends, and the second starts.
     entropies: tuple[float, float, float] = (0.7, 0.05, 0.5)
+    # The share of each row that is spread over all clusters before a partition is reheated.
+    reheating: float = 0.1
     # How strongly a row that fills a cluster by itself stays in it.
     loyalty: float = 0.3
     # β and the length of the first step. Both adapt within a few steps.
@@ -83,7 +87,10 @@ class Spectral:
     tolerance: float = 0.1
     # Candidates for each centre of k-means++, and Lloyd's steps after it.
     trials: int = 4
-    lloyd_steps: int = 4
+    lloyd_steps: int = 10
+    # On a lattice k-means has local optima of its own. It runs up to so often, within this work.
+    restarts: int = 12
+    restart_work: float = 4e6
 
 
 @jax.tree_util.register_static
@@ -92,7 +99,7 @@ class Visit:
     """What a walker does at one λ. A visit is quick where clusters are crowded, else thorough."""
 
     # The clusters are crowded once this share of those allowed is in use.
-    crowded: float = 0.7
+    crowded: float = 0.95
     # A thorough visit adds this many clusters, which keeps its steps narrow.
     few_newcomers: int = 8
     # Seed rows are drawn by √p(x) times their misfit in nats, plus this, so that any can be.

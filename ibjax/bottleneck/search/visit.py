@@ -36,12 +36,12 @@ class Occasion(NamedTuple):
     """What tells one visit from another."""
 
     key: Array
-    lam: Array
+    lam: Numbers
     quick: Array
-    light: Array  # whether the new clusters are light and soft, and not heavy and sharp
+    light: Numbers  # whether the new clusters are light and soft, and not heavy and sharp
     softens: Array  # whether the old clusters are softened
     newcomers: Array
-    neighbour: Array  # another λ's cluster table, to borrow from
+    neighbour: Numbers  # another λ's cluster table, to borrow from
 
 
 def own_scores(problem: Problem) -> Array:
@@ -63,10 +63,15 @@ def own_scores(problem: Problem) -> Array:
     return for_each_row(problem, on_tile)
 
 
-def seed_rows(problem: Problem, table: Array, own: Array, key: Array, settings: Visit) -> Array:
+def seed_rows(problem: Problem, table: Numbers, own: Array, key: Array, settings: Visit) -> Array:
     """The profiles p(c|x) of rows that the clusters fit badly, drawn as in k-means++."""
-    p_x, fit = jnp.asarray(problem.rows.p_x), log_fit(problem, table, 1.0)
-    misfit = own - for_each_row(problem, lambda rows: best_scores(scores(problem, rows, fit)))
+
+    def best_fits(width: int) -> Array:
+        fit = log_fit(problem, table[:width], 1.0)
+        return for_each_row(problem, lambda rows: best_scores(scores(problem, rows, fit)))
+
+    p_x, size = jnp.asarray(problem.rows.p_x), problem.size
+    misfit = own - at_width(size.widths_up_to(size.clusters), extent(table), best_fits)
     # By √p(x): rare rows often stand far from every cluster, but matter less.
     weights = jnp.sqrt(p_x) * (misfit.clip(0) + settings.least_misfit)
     # The largest of weight/exponential is a draw in proportion to the weights. One is drawn from
@@ -83,7 +88,9 @@ def seed_rows(problem: Problem, table: Array, own: Array, key: Array, settings: 
     return joint / (p_x[rows, None] + TINY)
 
 
-def grow(problem: Problem, table: Array, own: Array, occasion: Occasion, settings: Visit) -> Array:
+def grow(
+    problem: Problem, table: Numbers, own: Array, occasion: Occasion, settings: Visit
+) -> Array:
     """The table with new clusters after its own, [slots, C]."""
     key, _, quick, light, softens, newcomers, neighbour = occasion
     lots = draws.uniform(draws.fold_in(key, 0), 4 + SPARE_CLUSTERS, table.dtype)
@@ -108,8 +115,13 @@ def grow(problem: Problem, table: Array, own: Array, occasion: Occasion, setting
     return soften(table, problem.p_c, amount + settings.least_softening)
 
 
-def stages_for(settings: Visit, patient: Numbers, most_steps: Numbers) -> list[tuple]:
-    """Each stage's most steps, its tolerance, and the share of the new clusters that it keeps."""
+def stages_for(
+    settings: Visit, patient: Numbers, converges: Numbers, most_steps: Numbers
+) -> list[tuple]:
+    """Each stage's most steps, its tolerance, and the share of the new clusters that it keeps.
+
+    If it `converges`, a thorough visit leaves nothing for the final solve to do.
+    """
     first, second, last = settings.quick_steps
     trial_steps = patient * most_steps + ~patient * settings.trial_steps
     return [
@@ -117,11 +129,11 @@ def stages_for(settings: Visit, patient: Numbers, most_steps: Numbers) -> list[t
         (second, settings.tolerance, 0),
         (last, settings.tolerance, 0),
         (trial_steps, ~patient * settings.tolerance, 0),
-        (most_steps, settings.settled, 0),
+        (most_steps, ~converges * settings.settled, 0),
     ]
 
 
-def compete(problem: Problem, table: Array, stages: Array, occasion: Occasion) -> Pruned:
+def compete(problem: Problem, table: Array, stages: Numbers, occasion: Occasion) -> Pruned:
     """Let too many clusters compete for the rows, in stages that each end by pruning."""
     lam, widths = occasion.lam, problem.size.widths_up_to(problem.size.slots)
 
@@ -138,6 +150,6 @@ def compete(problem: Problem, table: Array, stages: Array, occasion: Occasion) -
 
         return at_width(widths, state.live, run)
 
-    first, last = jnp.where(occasion.quick, np.int32(QUICK_STAGES), np.int32(THOROUGH_STAGES))
+    first, last = jnp.where(occasion.quick, *np.array([QUICK_STAGES, THOROUGH_STAGES], np.int32))
     start = Pruned(table, jnp.zeros(2, table.dtype), extent(table), jnp.bool_(False))
     return lax.fori_loop(first, last, stage, start)

@@ -6,6 +6,7 @@ abound where they are not, so it then goes to and fro over that *crowded* part, 
 finding better ones.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -13,17 +14,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.arrays import Flag, Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.candidates import Candidates, best_at, tables_of
 from ibjax.bottleneck.kernel.measure import extent, resolution, value
-from ibjax.bottleneck.kernel.problem import Problem, kernel_program
+from ibjax.bottleneck.kernel.problem import Problem, cpu_options
+from ibjax.bottleneck.kernel.table import product
 from ibjax.bottleneck.runtime import flow
 from ibjax.bottleneck.runtime.sizes import BURST, SPARE_CLUSTERS, resize
 from ibjax.bottleneck.search import draws
 from ibjax.bottleneck.search.job import Job, Traits
-from ibjax.bottleneck.search.partitions import is_heavy
 from ibjax.bottleneck.search.settings import Visit
 from ibjax.bottleneck.search.visit import Occasion, compete, grow, own_scores, stages_for
+from ibjax.programs import Options, Program
 from ibjax.progress import Report
 
 # About this many steps make a visit.
@@ -39,6 +41,7 @@ class Counts(NamedTuple):
     most_visits: Numbers  # in all
     patience: Numbers  # the visits without a find after which it stops
     newcomers: Numbers  # clusters that a quick visit adds
+    carries: Numbers  # how many of each two walkers survey by thorough visits alone
     burst: Numbers  # visits in one call of the program
 
 
@@ -75,7 +78,8 @@ def visit(problem: Problem, route: Route, walker: Walker, own: Array, settings: 
     counts, position, best = route.counts, walker.position, walker.best
     key, lam = draws.fold_in(walker.key, walker.visits), route.lams[position]
     live, surveying = extent(walker.table), walker.surveyed < counts.survey
-    quick = is_crowded(live) | ~surveying
+    carries = counts.carries + walker.gentle > 1
+    quick = is_crowded(live) & ~carries | ~surveying
     few = jnp.clip(live // 2, settings.few_newcomers, SPARE_CLUSTERS)
     away = (key % (2 * settings.borrowing_reach + 1)).astype(np.int32) - settings.borrowing_reach
     occasion = Occasion(
@@ -97,7 +101,7 @@ def visit(problem: Problem, route: Route, walker: Walker, own: Array, settings: 
     better = score > before[position]
     best = Candidates(
         *(
-            old.at[position].set(jnp.where(better, new, old[position]))
+            jnp.asarray(old).at[position].set(jnp.where(better, new, old[position]))
             for old, new in zip(best, (found.table[: len(walker.table)], found.point), strict=True)
         )
     )
@@ -127,7 +131,21 @@ def is_walking(route: Route, walker: Walker) -> Numbers:
     return (walker.surveyed < route.counts.survey) | (walker.visits < walker.deadline)
 
 
-@kernel_program
+def walker_options(problem: Problem) -> Options:
+    """With these, jaxlib 0.10 compiles small products in line, which saves a fifth of a walk.
+
+    They make later versions eight times slower.
+    """
+    if not problem.size.standard or jax.__version_info__ >= (0, 11):
+        return cpu_options(problem)
+    in_line: Options = {
+        "xla_cpu_experimental_ynn_fusion_type": "",
+        "xla_cpu_multi_thread_eigen": False,
+    }
+    return cpu_options(problem) | in_line
+
+
+@functools.partial(Program, cpu_options=walker_options)
 def walk_on(problem: Problem, route: Route, walker: Walker, settings: Visit) -> Walker:
     """A burst of one walker's visits or, on an accelerator, of all the walkers' in step."""
     own = own_scores(problem)
@@ -143,11 +161,20 @@ def walk_on(problem: Problem, route: Route, walker: Walker, settings: Visit) -> 
     return (jax.vmap(burst) if walker.key.ndim else burst)(walker)
 
 
-def with_companions(job: Job, grid: Numbers, wanted: Numbers) -> tuple[Numbers, Numbers]:
+def dealt(job: Job) -> Numbers:
+    """The cluster table of equal runs of rows: the finest, if there is a cluster for each."""
+    capacity, joint = job.table.shape[0], job.table.joint
+    clusters = namespace(job.rows).minimum(job.rows, job.clusters)
+    labels = (np.arange(capacity) * (clusters / job.rows) + 1e-4) // 1
+    members = (labels[:, None] == np.arange(min(job.clusters, capacity))).astype(joint.dtype)
+    return resize(product(joint.T, members).T.astype(job.dtype), *job.shape)
+
+
+def with_companions(job: Job, grid: Numbers, wanted: Flag) -> tuple[Numbers, Numbers]:
     """A short grid with more λ around it, if they are wanted; and how many it has."""
     settings, xp = job.settings.walk, namespace(grid, wanted)
     if len(grid) > settings.few_lams or not settings.companions:
-        return grid, np.int32(len(grid))
+        return grid, np.array(len(grid))
     factors = np.array(settings.companions, grid.dtype)
     ends = xp.where(factors < 1, grid[0], grid[-1])
     excess = (2 * ends - 1) / xp.maximum(1 - ends, 1 / settings.most_excess)
@@ -157,10 +184,10 @@ def with_companions(job: Job, grid: Numbers, wanted: Numbers) -> tuple[Numbers, 
     return xp.where(wanted, longer, resize(grid, len(longer))), count
 
 
-def route_for(job: Job, traits: Traits, grid: Numbers) -> Route:
+def route_for(job: Job, traits: Traits, grid: Numbers, from_partition: Flag) -> Route:
     settings, rows, size = job.settings.walk, job.rows, job.problem.size
     xp = namespace(job.problem, grid)
-    clusters, heavy = xp.minimum(rows, job.clusters), is_heavy(job, traits)
+    clusters, heavy = xp.minimum(rows, job.clusters), traits.heavy
     affordable = settings.cheap_work / traits.work
     has_optima = traits.limited | (job.alpha < 1)
     lams, count = with_companions(job, grid, has_optima & (affordable > 2 * settings.few_lams))
@@ -168,14 +195,17 @@ def route_for(job: Job, traits: Traits, grid: Numbers) -> Route:
     stride = xp.where((clusters > settings.many_clusters) | heavy, settings.walkers, 1)
     survey = xp.maximum(-(-count // stride), xp.where(heavy, 1, settings.least_survey))
     # At a hard λ alone, nothing would come of a survey of what has been annealed and moved.
-    survey *= ~(heavy & (job.alpha == 1) & (1 - grid[0] < job.settings.partitions.hard))
+    is_hard = (job.alpha == 1) & (1 - grid[0] < job.settings.partitions.hard)
+    survey = xp.where(heavy & is_hard, 0, survey)
 
     as_if = xp.maximum(count, xp.minimum(affordable, settings.most_lams - settings.extra_lams))
     effort = settings.effort / xp.sqrt(
         xp.maximum(clusters, 4) * xp.maximum(rows / settings.many_rows, 1)
     )
     effort *= xp.where(
-        (rows <= 2 * job.clusters) & ~traits.peaked & (job.alpha == 1), settings.sparse_effort, 1
+        (rows <= 2 * job.clusters) & xp.logical_not(traits.peaked) & (job.alpha == 1),
+        settings.sparse_effort,
+        1,
     )
     visits = xp.maximum((as_if + settings.extra_lams) * effort / settings.walkers, 2 * survey)
 
@@ -185,7 +215,10 @@ def route_for(job: Job, traits: Traits, grid: Numbers) -> Route:
         1.0 * rows * clusters * (job.table.shape[1] + job.table.shape[2]) <= settings.patient_work
     )
     stages = stages_for(
-        visit, xp.asarray(patient), xp.clip(steps, visit.trial_steps, visit.most_steps) // 1
+        visit,
+        xp.asarray(patient),
+        xp.asarray(clusters > settings.many_clusters),
+        xp.clip(steps, visit.trial_steps, visit.most_steps) // 1,
     )
     counts = (
         count - 1,
@@ -194,6 +227,8 @@ def route_for(job: Job, traits: Traits, grid: Numbers) -> Route:
         xp.where(heavy, 0, visits),
         settings.patience,
         xp.clip(rows // settings.rows_per_newcomer, visit.few_newcomers, SPARE_CLUSTERS),
+        # A quick visit would blur a partition before it had been tried at the lower λ.
+        xp.where(heavy, 2, from_partition),
         xp.clip(steps / STEPS_PER_VISIT, 1, 2**20),
     )
     # Two lengths serve all grids. A standard size class has only the longer.
@@ -207,10 +242,15 @@ def route_for(job: Job, traits: Traits, grid: Numbers) -> Route:
 
 
 def walk(
-    job: Job, traits: Traits, grid: Numbers, first: Numbers, pool: list[Candidates], report: Report
+    job: Job, traits: Traits, grid: Numbers, pool: list[Candidates], report: Report
 ) -> list[Candidates]:
-    """What the walkers find, from the cluster table `first` and what the pool already holds."""
-    problem, route, settings = job.problem, route_for(job, traits, grid), job.settings
+    """What the walkers find, from what the pool already holds."""
+    problem, settings, xp = job.problem, job.settings, namespace(job.problem, pool)
+    # The walkers set out from the best partition, unless they can from the finest.
+    best = best_at(pool, np.ones(1, job.dtype))[0]
+    from_partition = (best[0] > 0) & traits.limited
+    first = xp.where(from_partition, tables_of(pool, best, *job.shape)[0], dealt(job))
+    route = route_for(job, traits, grid, from_partition)
     together = problem.size.accelerator
     count = settings.walk.accelerator_walkers if together else settings.walk.walkers
     numbers, points = best_at(pool, route.lams, resolution(job.dtype))
@@ -228,17 +268,17 @@ def walk(
         return flow.fetch(walk_on(problem, route, walker, settings.visit))
 
     def finish(walker: Walker) -> Candidates:
-        def goes_on(walker: Walker) -> Numbers:
+        def goes_on(walker: Walker) -> Flag:
             return is_walking(route, walker).any()
 
         return flow.while_loop(goes_on, go_on, walker, problem, route).best
 
-    starts = keys, np.arange(count, dtype=np.int32)
+    starts: tuple = keys, np.arange(count, dtype=np.int32)
     if together:
-        walkers = [set_out(*own) for own in zip(*starts, strict=True)]
+        walkers = list(map(set_out, *starts))
         found = finish(jax.tree.map(lambda *parts: namespace(parts).stack(parts), *walkers))
     elif is_traced(problem, route):
         found = lax.map(lambda own: finish(set_out(*own)), starts)
     else:
-        return list(flow.in_threads(lambda own: finish(set_out(*own)), zip(*starts, strict=True)))
+        return list(flow.in_threads(finish, map(set_out, *starts)))
     return [Candidates(*(field.reshape(-1, *field.shape[2:]) for field in found))]
