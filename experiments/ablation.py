@@ -114,9 +114,7 @@ Annealing = collections.namedtuple("Annealing", vars(settings.Annealing()))
 
 def at_run_time(group):
     kind = Visit if isinstance(group, settings.Visit) else Annealing
-    return kind(
-        **{name: like(getattr(type(group), name), new) for name, new in vars(group).items()}
-    )
+    return kind(*map(like, vars(type(group)()).values(), vars(group).values()))
 
 
 def like(default, value):
