@@ -16,7 +16,7 @@ import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -30,6 +30,7 @@ from jax.tree_util import PyTreeDef
 from jaxlib import xla_client
 
 from ibjax import cache
+from ibjax.threads import Pool
 
 Result = TypeVar("Result")
 Options = dict[str, str | int | bool]
@@ -162,7 +163,7 @@ class Loaded(OrderedDict[tuple[Program, Signature], Future[Compiled]]):
 LOADED = Loaded()
 backend.register_backend_cache(LOADED, "ibjax's programs")
 LOCK = threading.Lock()
-COMPILERS = ThreadPoolExecutor(thread_name_prefix="ibjax-compile")
+COMPILERS = Pool("ibjax-compile")
 
 
 def is_jits_to_run(leaf: object) -> bool:

@@ -201,6 +201,6 @@ def test_ctrl_c_stops_the_threads_at_work():
     ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
-        out, err = process.communicate()
+        out, err = process.communicate(timeout=120)
     assert "KeyboardInterrupt" in err
     assert out.count("burst") <= 3  # A whole search takes over a hundred.

@@ -69,6 +69,5 @@ def critical_lam(joint: JointLike) -> float:
     """
     with inputs.in_float64(joint):
         p_xyz, _ = inputs.as_joint(joint, np.float64)
-        return max(
-            min(unstable_lam(np.asarray(p_xyz)), float(distant_lam(whole_problem(p_xyz)))), 0.5
-        )
+        lams = unstable_lam(np.asarray(p_xyz)), distant_lam(whole_problem(p_xyz))
+        return max(min(map(float, lams)), 0.5)

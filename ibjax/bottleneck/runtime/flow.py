@@ -4,9 +4,9 @@ So the solver is written once. Called plainly, it compiles only the programs tha
 runs them on every core, and comes back to Python often enough to be interrupted.
 """
 
+import collections
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import jax
@@ -16,6 +16,7 @@ from jax import lax
 
 from ibjax.arrays import Flag, is_traced
 from ibjax.programs import is_jit_disabled
+from ibjax.threads import Pool
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -31,7 +32,7 @@ def cores() -> int:
 
 CORES = cores()
 THREAD = threading.local()
-WORKERS = ThreadPoolExecutor(CORES, thread_name_prefix="ibjax")
+WORKERS = Pool("ibjax", CORES)
 
 
 def fetch(results: Result) -> Result:
@@ -71,7 +72,17 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         with jax.enable_x64(x64), jax.default_device(device):  # These belong to a thread.
             return function(item)
 
-    return WORKERS.map(run, items)
+    futures = collections.deque(WORKERS.submit(run, item) for item in items)
+
+    def results() -> Iterator[Result]:
+        try:
+            while futures:
+                yield futures.popleft().result()
+        finally:
+            for future in futures:
+                future.cancel()
+
+    return results()
 
 
 def map_over(function: Callable[[Shared, Item], Result], shared: Shared, items: Item) -> Result:
