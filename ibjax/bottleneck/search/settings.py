@@ -156,7 +156,7 @@ class Walk:
     few_lams: int = 4
     companions: tuple[float, ...] = (0.25, 0.5, 2, 4)
     most_excess: float = 30
-    # A walker stops after this many visits without a find.
+    # A walker stops after this many visits without a find, plus as many as led to its last.
     patience: int = 24
     # A survey has at least this many visits, however few the λ.
     least_survey: int = 6

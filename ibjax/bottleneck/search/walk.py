@@ -115,7 +115,9 @@ def visit(problem: Problem, route: Route, walker: Walker, own: Array, settings: 
     # It stays for as long as most of the new clusters find a use.
     stays = is_find & (2 * (found.live - live) > occasion.newcomers)
     stride = jnp.where(stays, 0, jnp.where(surveying, counts.stride, 1))
-    extended = jnp.minimum(walker.visits + counts.patience, counts.most_visits)
+    # A find that the survey missed shows that there are many optima, so it earns a longer wait.
+    waited = jnp.where(surveying, walker.visits, 2 * walker.visits)
+    extended = jnp.minimum(waited + counts.patience, counts.most_visits)
     return walker._replace(
         table=table,
         best=best,
