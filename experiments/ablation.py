@@ -16,7 +16,7 @@ import numpy as np
 
 import ibjax
 from experiments import rivals, tables
-from ibjax import programs
+from ibjax import checks, programs
 from ibjax.bottleneck.search import settings
 
 LAMS = np.linspace(0.55, 0.99, 16)
@@ -32,12 +32,10 @@ CHANGES = {
         "faint": 0,
         "many_labels": 10**6,
         "merging_work": 0,
-        "merging_stride": 1,
         "moving_work": 0,
         "spectral_work": 0,
         "passes": (0, 0),
         "products": (0, 0),
-        "soft_steps": 0,
         "annealing_rows": 1e9,
         "annealing_columns": (256, 256),
     },
@@ -128,10 +126,14 @@ def problems(paths: list[Path], rng: np.random.Generator) -> dict[str, list]:
     limited = [case for case in counted if case.clusters < len(case.joint)][:15]
     unlimited = list(itertools.islice(tables.counted(paths, rng), 10))
     structured = [tables.tidy(draw(rng), rng) for draw in tables.STRUCTURED.values()]
+    tall = tables.gamma(0.3, 24, 50_000, 12)(rng)
+    documents = tables.Case(checks.documents(rng, 3000, 2000, 30, 20).toarray(), 20)
+    large = [tables.tidy(case, rng) for case in (tall, documents)]
     return {
         "random": list(itertools.product(random, [LAMS, LAMS[-3:-2]])),
         "structured": list(itertools.product(structured, [HARDER_LAMS])),
         "counted": list(itertools.product(limited + unlimited, [LAMS, LAMS[-3:-2]])),
+        "large": list(itertools.product(large, [HARDER_LAMS[-2:-1], HARDER_LAMS[-1:]])),
     }
 
 
@@ -158,7 +160,7 @@ def main() -> None:
     settings.SETTINGS = changed(default, "walk")
     # The first round compiles.
     before = [[solve_all(jobs) for jobs in sets.values()] for _ in range(2)][1]
-    print(f"| setting | changed to | {' | '.join(sets)} |\n{'|---' * 5}|")
+    print(f"| setting | changed to | {' | '.join(sets)} |\n{'|---' * 6}|")
     for group, changes in CHANGES.items():
         for name, value in changes.items():
             if any(word in f"{group}.{name}" for word in options.words):

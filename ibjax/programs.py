@@ -37,6 +37,13 @@ Options = dict[str, str | int | bool]
 
 # A loaded program holds up to a thousand mapped regions, and Linux allows a process 65,530.
 MOST_IN_MEMORY = 40
+# Autotuning takes ten seconds a program and gains nothing on products this small. Atomic sums
+# would make each call's answer a little different.
+GPU_OPTIONS: Options = {
+    "xla_gpu_autotune_level": 0,
+    "xla_gpu_enable_triton_gemm": False,
+    "xla_gpu_exclude_nondeterministic_ops": True,
+}
 HOST_TYPES = np.ndarray, np.generic, int, float
 
 
@@ -145,8 +152,10 @@ class Program(Generic[Result]):
             function = functools.partial(self.function)
             function.__name__ = self.name  # type: ignore[attr-defined]
             lowered = jax.jit(function, donate_argnums=self.donated).lower(*args)
-            tuned = self.cpu_options if device.platform == "cpu" else None
-            compiled = lowered.compile(tuned(args[0]) if tuned else None)  # type: ignore[arg-type]
+            options = GPU_OPTIONS if device.platform == "gpu" else {}
+            if device.platform == "cpu" and self.cpu_options:
+                options = self.cpu_options(args[0])
+            compiled = lowered.compile(options)  # type: ignore[arg-type]
         # A program that calls LAPACK would crash a process that has not yet loaded LAPACK.
         if "lapack_" not in lowered.as_text():
             cache.write(key, pickle.dumps(serialize_executable.serialize(compiled)))

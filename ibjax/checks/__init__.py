@@ -2,26 +2,31 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
 import jax
 import numpy as np
+from scipy.sparse import coo_array
 
 import ibjax
+from ibjax.arrays import Scalar
 from ibjax.checks import baseline
 from ibjax.info.sparse import from_cells
 
 LAMS = np.linspace(0.55, 1, 12)
 CLUSTERS = 8
+Result = TypeVar("Result")
 
 
-def timed(job: Callable, *arguments: Any) -> tuple[float, Any]:
+def timed(job: Callable[..., Result], *arguments: object) -> tuple[float, Result]:
     start = time.perf_counter()
     result = jax.block_until_ready(job(*arguments))
     return time.perf_counter() - start, result
 
 
-def documents(rng: np.random.Generator, rows: int, words: int, length: int, topics: int) -> Any:
+def documents(
+    rng: np.random.Generator, rows: int, words: int, length: int, topics: int
+) -> coo_array:
     """Sparse counts of words. Half of a row's words are from its topic: its number, modulo."""
     x = np.repeat(np.arange(rows, dtype=np.int32), length)
     rank = (words ** rng.random(len(x))).astype(np.int32)  # Zipf's law
@@ -29,10 +34,10 @@ def documents(rng: np.random.Generator, rows: int, words: int, length: int, topi
     return from_cells(np.ones(len(x), np.float32), (x, y), (rows, words))
 
 
-def cross_checks(rng: np.random.Generator) -> Iterator[tuple[str, Any, float]]:
+def cross_checks(rng: np.random.Generator) -> Iterator[tuple[str, Scalar, float]]:
     """Each check's name, its error in bits, and the most that is allowed."""
 
-    def misreport(joint: np.ndarray, solution: Any) -> float:
+    def misreport(joint: np.ndarray, solution: ibjax.Solution) -> float:
         pairs = ((s.objective, baseline.objective(joint, s.encoder, s.lam)) for s in solution)
         return max(abs(reported - true) for reported, true in pairs)
 

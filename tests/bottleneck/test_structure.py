@@ -90,7 +90,7 @@ def test_merging_is_greedy_and_then_no_row_can_gain_by_moving(seed):
         *(np.sort(t, 0) for t in (table, np.eye(12)[labels].T @ flat)), atol=1e-6
     )
 
-    moved = np.asarray(move_rows(problem, table, lam, np.int32(100), 5).tables, float)[:5]
+    moved = np.asarray(move_rows(problem, table, lam, np.int32(100)).tables, float)[:5]
     moved = moved.reshape(5, 3, 2) + 1e-30
     fit = lam * np.log(moved) - (2 * lam - 1) * np.log(moved.sum(1, keepdims=True))
     labels = np.tensordot(case.joint, fit, ((1, 2), (1, 2))).argmax(1)

@@ -24,7 +24,7 @@ from ibjax.bottleneck.kernel.problem import (
     sum_over_rows,
 )
 from ibjax.bottleneck.kernel.segments import Matrix
-from ibjax.bottleneck.kernel.update import best_places, init, log_fit, relax, scores
+from ibjax.bottleneck.kernel.update import best_places, log_fit, scores
 from ibjax.bottleneck.search import draws
 from ibjax.info.units import TINY
 
@@ -84,9 +84,7 @@ class Partition(NamedTuple):
 
 
 @kernel_program
-def move_rows(
-    problem: Problem, table: Array, lam: Array, max_passes: Array, soft_steps: int
-) -> Candidates:
+def move_rows(problem: Problem, table: Array, lam: Array, max_passes: Array) -> Candidates:
     """From the hard encoder nearest to `table`, move rows while that gains, and then soften."""
     dtype, clusters = table.dtype, problem.size.clusters
 
@@ -134,6 +132,5 @@ def move_rows(
     labels = for_each_row(problem, lambda rows: best_places(scores(problem, rows, fit)))
     start = partition_of(labels), jnp.int32(0), jnp.bool_(True)
     found = lax.while_loop(lambda state: state[2] & (state[1] < max_passes), one_pass, start)[0]
-    table, live = soften(found.table, problem.p_c, SOFTENING), problem.clusters
-    table = relax(problem, init(table, live), lam, resolution(dtype), soft_steps).state.root ** 2
+    table = soften(found.table, problem.p_c, SOFTENING)
     return Candidates(table, encoder_at(problem, table, lam)[0])

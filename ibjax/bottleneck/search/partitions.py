@@ -40,7 +40,7 @@ def moved(
     if not is_traced(wanted):
         numbers = numbers[wanted]
         if len(numbers):
-            move_rows.prepare(job.problem, nothing.tables, lams[0], passes, settings.soft_steps)
+            move_rows.prepare(job.problem, nothing.tables, lams[0], passes)
 
     def start(number: Numbers, lam: Numbers) -> Numbers:
         if tables is None:
@@ -56,9 +56,7 @@ def moved(
             report(number / len(lams))
         return flow.cond(
             is_wanted,
-            lambda: move_rows(
-                problem, flow.fetch(start(number, lam)), lam, passes, settings.soft_steps
-            ),
+            lambda: move_rows(problem, flow.fetch(start(number, lam)), lam, passes),
             nothing,
         )
 
@@ -114,7 +112,7 @@ def clusterings(job: Job, traits: Traits, report: Report) -> list[tuple[Flag, Nu
 def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -> list[Candidates]:
     """Partitions at λ = 1, and by greedy merging also at hard λ, since the rate changes its pairs.
 
-    At α < 1 it merges at every λ. Otherwise it does at some, and the walkers carry those on.
+    At α < 1 it merges at every λ. Otherwise it does at as many as its work allows.
     """
     settings, (capacity, columns, tasks) = job.settings.partitions, job.table.shape
     if job.alpha == 1 and not 1 < job.clusters < capacity:
@@ -123,7 +121,7 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
     work = 1.0 * job.rows * job.rows * columns / (settings.merging_work + 1)
     at_one = traits.peaked | hard.any() | (columns > settings.many_labels * tasks)
     if job.alpha == 1:
-        every = xp.maximum(work * len(lams), settings.merging_stride).astype(np.int32)
+        every = xp.clip(work * len(lams), 1, len(lams)).astype(np.int32)
         hard &= 1 - lams >= settings.hard
         hard &= (hard[::-1].cumsum()[::-1] - 1) % every == 0
     merges = xp.append(at_one & traits.limited, hard) & (work <= 1)

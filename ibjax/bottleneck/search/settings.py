@@ -39,16 +39,12 @@ class Partitions:
     many_labels: int = 16
     # Greedy merging takes rows² × columns logarithms: this many take a second.
     merging_work: float = 4e8
-    # At α = 1 it runs at every so many of the hard λ.
-    merging_stride: int = 4
     # The work for moving rows from one start, and for the spectral start's products.
     moving_work: float = 1e9
     spectral_work: float = 2e9
     # Chains need many passes, since a boundary moves by a row in each.
     passes: tuple[int, int] = (3, 300)
     products: tuple[int, int] = (8, 3000)
-    # Soft steps after the moves, so that a partition is scored as its soft optimum would be.
-    soft_steps: int = 20
     # Annealing needs rows to average over: this many for each cluster. With more than that for
     # each cell of the cluster table, a row's own pull is too weak to matter.
     annealing_rows: float = 4
