@@ -31,6 +31,19 @@ def test_no_rival_wins(family):
         assert rivals.objective(case, encoder, lam) > rivals.best_rival(case, lam) - 1e-3
 
 
+@pytest.mark.parametrize(("rows", "lam"), [(44, 0.9), (41, 0.9), (36, 0.6)])
+def test_a_line_is_cut_as_well_as_by_dynamic_programming(rows, lam):
+    places = np.linspace(0, 1, rows)
+    joint = np.exp(-(((places[:, None] - places) / 0.04) ** 2) / 2)
+    joint /= joint.sum()
+    best = [lam * ref.entropy(joint.sum(0))]
+    for end in range(1, rows + 1):
+        runs = (joint[start:end].sum(0) for start in range(end))
+        shares = [(2 * lam - 1) * ref.entropy(r.sum()) - lam * ref.entropy(r) for r in runs]
+        best.append(max(np.add(best, shares)))
+    assert ibjax.solve(joint, lam, rows, alpha=0).objective == pytest.approx(best[-1], abs=1e-3)
+
+
 def test_topics_that_share_no_word_are_all_found():
     rng, rows = np.random.default_rng(0), np.repeat(np.arange(6000), 10)
     words = rows % 8 * 400 + rng.integers(400, size=len(rows))
@@ -85,7 +98,7 @@ def test_merging_is_greedy_and_then_no_row_can_gain_by_moving(seed):
     problem = make_problem(flatten(case.joint), np.dtype("float32"), alpha=0, clusters=5)
     lam, flat = np.float32(0.85), case.joint.reshape(12, -1)
     labels = np.unique(rivals.merge_greedily(case, lam), return_inverse=True)[1]
-    table = np.asarray(merge_greedily(problem, lam))
+    table = np.asarray(merge_greedily(problem, lam, np.False_))
     np.testing.assert_allclose(
         *(np.sort(t, 0) for t in (table, np.eye(12)[labels].T @ flat)), atol=1e-6
     )

@@ -153,8 +153,7 @@ def reheat(problem: Problem, hard: Numbers, settings: Annealing, report: Report)
     shares = resize(np.linspace(settings.entropies[2], 0, steps - settings.steps[3]), steps)
     keep = np.full(steps, clusters, np.int32)
     schedule = Schedule((shares * np.log(clusters)).astype(dtype), keep, np.zeros(steps, bool))
-    soft = (hard + settings.reheating * (1 / clusters - hard)).astype(dtype)
-    encoder = resize(soft, len(problem.rows.p_x), slots_for(clusters, settings))
+    encoder = resize(hard.astype(dtype), len(problem.rows.p_x), slots_for(clusters, settings))
     return follow(problem, encoder, schedule, settings, report)
 
 

@@ -10,10 +10,14 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from ibjax.bottleneck.kernel.measure import resolution
 from ibjax.bottleneck.kernel.problem import Problem, for_each_row, kernel_program, matmul
 from ibjax.bottleneck.kernel.segments import Segments
 from ibjax.bottleneck.search.moves import table_of
 from ibjax.info.units import TINY
+
+# Gains tie within this share of g(T), which is what float32 loses in the difference of three.
+TIE = 4 * resolution(jnp.float32)
 
 
 class Forest(NamedTuple):
@@ -25,14 +29,15 @@ class Forest(NamedTuple):
     partner: Array  # each cluster's best
     gain: Array  # of merging with it; only an upper bound where `stale`, and −∞ if it is gone
     stale: Array
+    nearness: Array  # each cluster's gain with the one last formed
     clusters: Array
     lead: Array  # how far f is above that of the best level so far
     best: Array  # that level's labels
 
 
 @kernel_program
-def merge_greedily(problem: Problem, lam: Array) -> Array:
-    """The cluster table of the best level that has few enough clusters, [U, C]."""
+def merge_greedily(problem: Problem, lam: Array, finer: Array) -> Array:
+    """The cluster table [U, C] of the best level with few enough clusters, or the next finer."""
     p_x, joint = jnp.asarray(problem.rows.p_x), problem.rows.joint
     if isinstance(joint, Segments):
         joint = matmul(jnp.eye(len(p_x), dtype=p_x.dtype), joint)
@@ -44,7 +49,11 @@ def merge_greedily(problem: Problem, lam: Array) -> Array:
 
     def visit(forest: Forest) -> Forest:
         """Merge the best pair, or, if its gain is stale, only look for that cluster's partner."""
-        i = forest.gain.argmax().astype(jnp.int32)
+        # Of pairs that tie, take one beside the last. On a chain or a grid, ties that rounding
+        # broke would leave gaps between the pairs.
+        best = forest.gain.argmax()
+        ties = forest.gain >= forest.gain[best] - TIE * abs(forest.shares[best])
+        i = jnp.where(ties, forest.nearness, -jnp.inf).argmax().astype(jnp.int32)
         merges = ~forest.stale[i]
         j = jnp.where(merges, forest.partner[i], -1)
         own = forest.cells[i] + jnp.where(merges, forest.cells[j], 0)
@@ -61,6 +70,7 @@ def merge_greedily(problem: Problem, lam: Array) -> Array:
         count = forest.clusters - merges
         lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
         is_best = merges & ((lead > 0) | (count >= problem.clusters))
+        kept = jnp.where(finer & (count < problem.clusters), forest.labels, labels)
         return Forest(
             cells,
             shares,
@@ -70,15 +80,16 @@ def merge_greedily(problem: Problem, lam: Array) -> Array:
             ),
             jnp.where(index == i, gains.max(), gain),
             stale & ~closer & (index != i),
+            jnp.where(merges, jnp.nan_to_num(gains), forest.nearness),
             count,
             jnp.where(is_best, 0, lead),
-            jnp.where(is_best, labels, forest.best),
+            jnp.where(is_best, kept, forest.best),
         )
 
     cells = jnp.concatenate([joint, matmul(joint, problem.to_task)], 1)
     unknown = jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype)
     count, lead = jnp.sum(p_x > 0, dtype=jnp.int32), jnp.zeros((), p_x.dtype)
-    forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, count, lead, index)
+    forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, p_x, count, lead, index)
     best = lax.while_loop(lambda forest: forest.clusters > 1, visit, forest).best
     numbers = jnp.cumsum((best == index) & (p_x > 0), dtype=jnp.int32) - 1
     return table_of(problem, numbers[best])

@@ -27,11 +27,18 @@ def is_hard(job: Job, traits: Traits, lams: Numbers) -> Numbers:
 
 
 def moved(
-    job: Job, traits: Traits, wanted: Numbers, lams: Numbers, tables: Numbers | None, report: Report
+    job: Job,
+    traits: Traits,
+    wanted: Numbers,
+    lams: Numbers,
+    tables: Numbers | None,
+    report: Report,
+    finer: int = 0,
 ) -> list[Candidates]:
     """The `wanted` partitions, each after single-row moves at its λ.
 
-    The first start from `tables`. The λ after those start from greedy merging.
+    The first start from `tables`. The λ after those start from greedy merging, and the last `finer`
+    of them from the level before its best.
     """
     settings, xp = job.settings.partitions, namespace(traits)
     passes = xp.clip(settings.moving_work / traits.work, *settings.passes).astype(np.int32)
@@ -43,12 +50,15 @@ def moved(
             move_rows.prepare(job.problem, nothing.tables, lams[0], passes)
 
     def start(number: Numbers, lam: Numbers) -> Numbers:
+        def merged() -> Numbers:
+            return merge_greedily(job.problem, lam, number >= len(lams) - finer)
+
         if tables is None:
-            return merge_greedily(job.problem, lam)
+            return merged()
         table = namespace(number, tables).take(tables, number, 0, mode="clip")
         if given == len(lams):
             return table
-        return flow.cond(number >= given, lambda: merge_greedily(job.problem, lam), table)
+        return flow.cond(number >= given, merged, table)
 
     def one(problem: Problem, own: tuple[Numbers, Numbers, Numbers]) -> Candidates:
         number, is_wanted, lam = own
@@ -124,13 +134,18 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
         every = xp.clip(work * len(lams), 1, len(lams)).astype(np.int32)
         hard &= 1 - lams >= settings.hard
         hard &= (hard[::-1].cumsum()[::-1] - 1) % every == 0
+    finer = len(lams) * (job.alpha < 1)
+    if finer:
+        # Where the rate sets the number of clusters, one more can win once its rows have moved.
+        hard = xp.concatenate([hard, hard & (work * finer <= settings.finer_share)])
+        lams = namespace(lams).tile(lams, 2)
     merges = xp.append(at_one & traits.limited, hard) & (work <= 1)
 
     made = clusterings(job, traits, report)
     wanted = xp.concatenate([*(xp.reshape(flag, 1) for flag, _ in made), merges])
     lams = namespace(lams).concatenate([np.ones(len(made) + 1, job.dtype), lams])
     tables = xp.stack([table for _, table in made]) if made else None
-    return moved(job, traits, wanted, lams, tables, report)
+    return moved(job, traits, wanted, lams, tables, report, finer)
 
 
 def moved_at_each(

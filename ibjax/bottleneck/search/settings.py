@@ -39,6 +39,8 @@ class Partitions:
     many_labels: int = 16
     # Greedy merging takes rows² × columns logarithms: this many take a second.
     merging_work: float = 4e8
+    # At α < 1 it runs twice at each λ, if all that takes under this share of its work.
+    finer_share: float = 0.05
     # The work for moving rows from one start, and for the spectral start's products.
     moving_work: float = 1e9
     spectral_work: float = 2e9
@@ -63,8 +65,6 @@ class Annealing:
     steps: tuple[int, int, int, int] = (30, 6, 36, 8)
     # H(U|X) as a share of its most: where the first cooling starts and ends, and the second starts.
     entropies: tuple[float, float, float] = (0.7, 0.05, 0.5)
-    # The share of each row that is spread over all clusters before a partition is reheated.
-    reheating: float = 0.1
     # How strongly a row that fills a cluster by itself stays in it.
     loyalty: float = 0.3
     # β and the length of the first step. Both adapt within a few steps.
@@ -110,10 +110,6 @@ class Visit:
     # The chance that a quick visit takes its new clusters from a λ up to so many places away.
     borrowing: float = 0.6
     borrowing_reach: int = 2
-    # Pruning reaches few of the ways to form a handful of clusters, or hard ones. So a quick visit
-    # starts afresh with a chance of this over clusters², or of the second if α < 1.
-    restarts: float = 4
-    hard_restarts: float = 0.4
     # A quick visit's steps before its first pruning, before its second, and after that. Pruning in
     # two rounds, with this share of the new clusters kept in the first, finds better optima.
     quick_steps: tuple[int, int, int] = (3, 5, 10)
