@@ -32,6 +32,7 @@ CHANGES = {
         "faint": 0,
         "many_labels": 10**6,
         "merging_work": 0,
+        "merging_stride": 1,
         "finer_share": 0,
         "moving_work": 0,
         "spectral_work": 0,

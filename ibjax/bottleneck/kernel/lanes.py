@@ -80,11 +80,20 @@ def prepare_lanes(problem: Problem, lams: Numbers, max_steps: int) -> None:
     encode.prepare(problem, table[:chunk], lanes.lam[:chunk])
 
 
+def trimmed(lanes: Lanes) -> Lanes:
+    """Without the empty clusters at the end, which would be most of a long sweep's memory."""
+    if is_traced(lanes) or lanes.table[0].size <= SMALL_TABLE:
+        return lanes
+    live = np.flatnonzero(lanes.table.any((0, 2))).max(initial=0) + 1
+    return lanes._replace(table=lanes.table[:, :live].copy())
+
+
 def exchange(batches: list[Lanes], constant: Candidates) -> list[Lanes]:
     """Restart each lane that is clearly beaten, by another lane or by the constant encoder."""
     xp = namespace(batches)
     # Until its first step, a lane's point is only the search's estimate.
     pool = [Candidates(b.table, xp.where(b.steps[:, None] > 0, b.point, WORST)) for b in batches]
+    shape = max(lanes.table.shape[1:] for lanes in batches)
     pool.append(constant)
     numbers, points = best_at(pool, xp.concatenate([lanes.lam for lanes in batches]))
 
@@ -93,9 +102,9 @@ def exchange(batches: list[Lanes], constant: Candidates) -> list[Lanes]:
         beaten &= (lanes.steps > 0) & (lanes.lam > 0.5) & (lanes.exchanges < MAX_EXCHANGES)
 
         def restarted() -> Lanes:
-            tables = tables_of(pool, best, *lanes.table.shape[1:])
+            tables = tables_of(pool, best, *shape)
             return lanes._replace(
-                table=xp.where(beaten[:, None, None], tables, lanes.table),
+                table=xp.where(beaten[:, None, None], tables, resize(lanes.table, *shape)),
                 point=xp.where(beaten[:, None], point, lanes.point),
                 converged=lanes.converged & ~beaten,
                 exchanges=lanes.exchanges + beaten,
@@ -103,8 +112,8 @@ def exchange(batches: list[Lanes], constant: Candidates) -> list[Lanes]:
 
         return flow.cond(beaten.any(), restarted, lanes)
 
-    shape = len(batches), -1
-    return list(map(restart, batches, numbers.reshape(shape), points.reshape(*shape, 2)))
+    each = len(batches), -1
+    return list(map(restart, batches, numbers.reshape(each), points.reshape(*each, 2)))
 
 
 def converge(
@@ -113,8 +122,10 @@ def converge(
     """Take every lane to convergence. Batches run side by side, one on each core."""
 
     def run(lanes: Lanes) -> Lanes:
-        running = is_running(lanes, max_steps).any()
-        return flow.cond(running, lambda: flow.fetch(advance(problem, lanes, max_steps)), lanes)
+        if not is_running(lanes, max_steps).any():
+            return lanes
+        table = resize(lanes.table, problem.size.clusters, problem.size.columns)
+        return trimmed(flow.fetch(advance(problem, lanes._replace(table=table), max_steps)))
 
     def one_round(batches: list[Lanes]) -> list[Lanes]:
         if is_traced(batches):
@@ -158,12 +169,10 @@ def solve_lanes(
     else:
         best, points = own[dealt_out], np.resize(WORST, (dealt.size, 2)).astype(lams.dtype)
     best, points = best.reshape(dealt.shape), points.reshape(*dealt.shape, 2)
-    zeros = np.zeros(numbers.shape[1], np.int32)
+    zeros, shape = np.zeros(numbers.shape[1], np.int32), (size.clusters, size.columns)
     spent = zeros + (0 if own is None else MAX_EXCHANGES)
     batches = [
-        Lanes(
-            lam, tables_of(pool, start, size.clusters, size.columns), point, zeros, padding, spent
-        )
+        trimmed(Lanes(lam, tables_of(pool, start, *shape), point, zeros, padding, spent))
         for lam, start, point, padding in zip(dealt, best, points, numbers >= count, strict=True)
     ]
     places = xp.asarray(np.argsort(numbers.ravel()))[xp.argsort(order)]
@@ -193,11 +202,14 @@ def collect(
     # The live clusters come first. With only one, there is nothing to compute.
     is_constant = np.array([not tables[place][1:2].any() for place in places])
     encoders[is_constant, :, 0] = 1
-    chunk = encoded_at_once(problem, batches[0])
+    chunk, shape = (
+        encoded_at_once(problem, batches[0]),
+        (problem.size.clusters, problem.size.columns),
+    )
 
     def write(numbers: np.ndarray) -> None:
         filled = np.resize(numbers, chunk)
-        own = np.stack([tables[place] for place in places[filled]]), lams[filled]
+        own = np.stack([resize(tables[place], *shape) for place in places[filled]]), lams[filled]
         for number, point, encoder in zip(
             numbers, *flow.fetch(encode(problem, *own)), strict=False
         ):

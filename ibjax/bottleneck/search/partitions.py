@@ -122,7 +122,7 @@ def clusterings(job: Job, traits: Traits, report: Report) -> list[tuple[Flag, Nu
 def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -> list[Candidates]:
     """Partitions at λ = 1, and by greedy merging also at hard λ, since the rate changes its pairs.
 
-    At α < 1 it merges at every λ. Otherwise it does at as many as its work allows.
+    At α < 1 it merges at every λ. Otherwise it does at some, and the walkers carry those on.
     """
     settings, (capacity, columns, tasks) = job.settings.partitions, job.table.shape
     if job.alpha == 1 and not 1 < job.clusters < capacity:
@@ -131,7 +131,9 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
     work = 1.0 * job.rows * job.rows * columns / (settings.merging_work + 1)
     at_one = traits.peaked | hard.any() | (columns > settings.many_labels * tasks)
     if job.alpha == 1:
-        every = xp.clip(work * len(lams), 1, len(lams)).astype(np.int32)
+        every = xp.maximum(xp.minimum(work, 1) * len(lams), settings.merging_stride).astype(
+            np.int32
+        )
         hard &= 1 - lams >= settings.hard
         hard &= (hard[::-1].cumsum()[::-1] - 1) % every == 0
     finer = len(lams) * (job.alpha < 1)

@@ -39,6 +39,8 @@ class Partitions:
     many_labels: int = 16
     # Greedy merging takes rows² × columns logarithms: this many take a second.
     merging_work: float = 4e8
+    # At α = 1 it runs at every so many of the hard λ. Running at each finds no more, and is slow.
+    merging_stride: int = 4
     # At α < 1 it runs twice at each λ, if all that takes under this share of its work.
     finer_share: float = 0.05
     # The work for moving rows from one start, and for the spectral start's products.
