@@ -25,6 +25,7 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 from jax.extend import backend
+from jax.sharding import SingleDeviceSharding
 from jax.stages import Compiled
 from jax.tree_util import PyTreeDef
 from jaxlib import xla_client
@@ -178,7 +179,7 @@ COMPILERS = Pool("ibjax-compile")
 def is_jits_to_run(leaf: object) -> bool:
     if isinstance(leaf, jax.core.Tracer):
         return True
-    return isinstance(leaf, jax.Array) and leaf.sharding.num_devices > 1
+    return isinstance(leaf, jax.Array) and not isinstance(leaf.sharding, SingleDeviceSharding)
 
 
 def has_failed(compiled: Future[Compiled]) -> bool:
@@ -187,7 +188,7 @@ def has_failed(compiled: Future[Compiled]) -> bool:
 
 def shape_of(leaf: object, device: jax.Device) -> jax.ShapeDtypeStruct:
     """Without the values, so that none can end in a kept program."""
-    kind, sharding = jax.typeof(leaf), jax.sharding.SingleDeviceSharding(device)
+    kind, sharding = jax.typeof(leaf), SingleDeviceSharding(device)
     weak = not hasattr(leaf, "shape")
     return jax.ShapeDtypeStruct(kind.shape, kind.dtype, sharding=sharding, weak_type=weak)
 

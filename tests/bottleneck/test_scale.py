@@ -109,6 +109,12 @@ def test_a_mesh_changes_nothing(kind, shape, names):
     )
 
 
+def test_a_mesh_of_one_device():
+    joint = ref.random_joint(1, (41, 5, 2))
+    found = ibjax.solve(joint, 0.9, 8, mesh=jax.make_mesh((1,), ("rows",)))
+    assert found.objective == pytest.approx(float(ibjax.solve(joint, 0.9, 8).objective), abs=1e-5)
+
+
 @pytest.mark.parametrize("mesh", [2, "x"])
 def test_a_mesh_needs_our_axes(mesh):
     with pytest.raises(ValueError, match="named 'lam' or 'rows'"):

@@ -23,7 +23,8 @@ def is_hard(job: Job, traits: Traits, lams: Numbers) -> Numbers:
     """At which λ single rows matter, so that partitions can beat what updates find."""
     settings = job.settings.partitions
     coldest = namespace(traits).where(traits.peaked, settings.peaked_hard, settings.hard)
-    return (lams > 0.5) & ((job.alpha < 1) | traits.limited & (1 - lams < coldest))
+    rows_matter = traits.limited & namespace(traits).logical_not(traits.tall)
+    return (lams > 0.5) & ((job.alpha < 1) | rows_matter & (1 - lams < coldest))
 
 
 def moved(
@@ -41,7 +42,8 @@ def moved(
     of them from the level before its best.
     """
     settings, xp = job.settings.partitions, namespace(traits)
-    passes = xp.clip(settings.moving_work / traits.work, *settings.passes).astype(np.int32)
+    passes = xp.clip(settings.moving_work / traits.work, *settings.passes)
+    passes = xp.where(traits.tall, 0, passes).astype(np.int32)
     nothing = Candidates(resize(job.p_c[None], *job.shape), np.zeros(2, job.dtype))
     given, numbers = 0 if tables is None else len(tables), np.arange(len(lams))
     if not is_traced(wanted):
@@ -141,7 +143,7 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
         # Where the rate sets the number of clusters, one more can win once its rows have moved.
         hard = xp.concatenate([hard, hard & (work * finer <= settings.finer_share)])
         lams = namespace(lams).tile(lams, 2)
-    merges = xp.append(at_one & traits.limited, hard) & (work <= 1)
+    merges = xp.append(at_one & traits.limited, hard) & (work <= 1) & xp.logical_not(traits.tall)
 
     made = clusterings(job, traits, report)
     wanted = xp.concatenate([*(xp.reshape(flag, 1) for flag, _ in made), merges])

@@ -35,6 +35,9 @@ class Partitions:
     # filled if p(c|x) is over `faint` times p(c).
     peaked: float = 1 / 3
     faint: float = 0.01
+    # A table that is not peaked is tall from this many rows, and this many for each cluster. Its
+    # hard optima differ by under 1e-3 bit, so merging, moving rows and a long walk would not pay.
+    tall_rows: tuple[int, int] = (1024, 16)
     # With more labels than this, there can be more kinds of row than a walker's visit adds.
     many_labels: int = 16
     # Greedy merging takes rows² × columns logarithms: this many take a second.
@@ -154,6 +157,8 @@ class Walk:
     patience: int = 24
     # A survey has at least this many visits, however few the λ.
     least_survey: int = 6
+    # That of a tall table at a hard λ alone has this many, unless a full grid would be cheap.
+    tall_survey: int = 2
     # With more clusters than this, visits are so dear that the walkers share out the survey.
     many_clusters: int = 64
     # A quick visit adds a cluster for each so many rows, from 8 to 16.

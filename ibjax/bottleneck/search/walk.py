@@ -192,15 +192,18 @@ def route_for(job: Job, traits: Traits, grid: Numbers, from_partition: Flag) -> 
     clusters, heavy = xp.minimum(rows, job.clusters), traits.heavy
     affordable = settings.cheap_work / traits.work
     has_optima = traits.limited | (job.alpha < 1)
-    lams, count = with_companions(job, grid, has_optima & (affordable > 2 * settings.few_lams))
+    is_hard = (job.alpha == 1) & (1 - grid[0] < job.settings.partitions.hard)
+    full_grid = settings.most_lams - settings.extra_lams
+    brief = traits.tall & is_hard & (affordable < full_grid)
+    accompanied = has_optima & (affordable > 2 * settings.few_lams) & xp.logical_not(brief)
+    lams, count = with_companions(job, grid, accompanied)
 
     stride = xp.where((clusters > settings.many_clusters) | heavy, settings.walkers, 1)
     survey = xp.maximum(-(-count // stride), xp.where(heavy, 1, settings.least_survey))
     # At a hard λ alone, nothing would come of a survey of what has been annealed and moved.
-    is_hard = (job.alpha == 1) & (1 - grid[0] < job.settings.partitions.hard)
-    survey = xp.where(heavy & is_hard, 0, survey)
+    survey = xp.where(heavy & is_hard, 0, xp.where(brief, settings.tall_survey, survey))
 
-    as_if = xp.maximum(count, xp.minimum(affordable, settings.most_lams - settings.extra_lams))
+    as_if = xp.maximum(count, xp.minimum(affordable, full_grid))
     effort = settings.effort / xp.sqrt(
         xp.maximum(clusters, 4) * xp.maximum(rows / settings.many_rows, 1)
     )
@@ -226,7 +229,7 @@ def route_for(job: Job, traits: Traits, grid: Numbers, from_partition: Flag) -> 
         count - 1,
         stride,
         survey,
-        xp.where(heavy, 0, visits),
+        xp.where(heavy, 0, xp.where(brief, affordable / settings.walkers, visits)),
         settings.patience,
         xp.clip(rows // settings.rows_per_newcomer, visit.few_newcomers, SPARE_CLUSTERS),
         # A quick visit would blur a partition before it had been tried at the lower λ.
