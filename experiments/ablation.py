@@ -113,11 +113,15 @@ Annealing = collections.namedtuple("Annealing", vars(settings.Annealing()))
 
 def at_run_time(group):
     kind = Visit if isinstance(group, settings.Visit) else Annealing
-    return kind(*map(like, vars(type(group)()).values(), vars(group).values()))
+    return kind(*map(like, vars(type(group)()).values(), vars(group).values(), strict=True))
 
 
 def like(default, value):
-    return tuple(map(like, default, value)) if isinstance(value, tuple) else type(default)(value)
+    return (
+        tuple(map(like, default, value, strict=True))
+        if isinstance(value, tuple)
+        else type(default)(value)
+    )
 
 
 def problems(paths: list[Path], rng: np.random.Generator) -> dict[str, list]:

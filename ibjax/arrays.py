@@ -5,7 +5,6 @@ NumPy, where nothing compiles, and under a JAX transform it is traced.
 """
 
 from types import ModuleType
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +13,6 @@ from jax.core import Tracer
 
 Numbers = np.ndarray | jax.Array
 Scalar = Numbers | float
-Either = TypeVar("Either", bound=Numbers)  # for a result of the same kind as an argument
 Flag = Numbers | np.bool_ | bool
 
 

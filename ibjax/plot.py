@@ -1,7 +1,5 @@
 """Plots. Each draws on the `ax` that it is given, or on a new one, and returns it."""
 
-from __future__ import annotations
-
 import collections
 import graphlib
 from collections.abc import Mapping, Sequence

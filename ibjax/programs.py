@@ -18,7 +18,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jaxlib
@@ -33,7 +33,6 @@ from jaxlib import xla_client
 from ibjax import cache
 from ibjax.threads import Pool
 
-Result = TypeVar("Result")
 Options = dict[str, str | int | bool]
 
 # A loaded program holds up to a thousand mapped regions, and Linux allows a process 65,530.
@@ -80,7 +79,7 @@ def outside_transforms() -> Iterator[None]:
 
 
 def is_jit_disabled() -> bool:
-    return jax.config.jax_disable_jit  # type: ignore[attr-defined]
+    return jax.config.jax_disable_jit
 
 
 def device_of(*values: object) -> jax.Device:
@@ -92,7 +91,7 @@ def device_of(*values: object) -> jax.Device:
     return default if isinstance(default, jax.Device) else jax.local_devices(backend=default)[0]
 
 
-class Program(Generic[Result]):
+class Program[Result]:
     """`jax.jit(function)`, but compiled once on each machine.
 
     Arguments are arrays, Python numbers, or pytrees of them. What is static goes in a pytree's
@@ -156,7 +155,7 @@ class Program(Generic[Result]):
             options = GPU_OPTIONS if device.platform == "gpu" else {}
             if device.platform == "cpu" and self.cpu_options:
                 options = self.cpu_options(args[0])
-            compiled = lowered.compile(options)  # type: ignore[arg-type]
+            compiled = lowered.compile(options)
         # A program that calls LAPACK would crash a process that has not yet loaded LAPACK.
         if "lapack_" not in lowered.as_text():
             cache.write(key, pickle.dumps(serialize_executable.serialize(compiled)))

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 class Pool:
@@ -12,7 +9,7 @@ class Pool:
         self.name, self.size = name, size
         self.executor = ThreadPoolExecutor(size, name)
 
-    def submit(self, function: Callable[..., Result], *args: object) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], *args: object) -> Future[Result]:
         try:
             return self.executor.submit(function, *args)
         except KeyboardInterrupt:

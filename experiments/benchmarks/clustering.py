@@ -4,9 +4,8 @@ python -m experiments.benchmarks.clustering [--data 20news-bydate.tar.gz] [--tex
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +19,7 @@ from experiments.corpora import newsgroups
 from ibjax.checks import timed
 
 
-def cases(texts: list[str], groups: Any) -> Iterator[tuple[str, Any, int]]:
+def cases(texts: list[str], groups: Sequence) -> Iterator[tuple[str, sparse.csr_matrix, int]]:
     counts = CountVectorizer(min_df=2).fit_transform(texts)
     words = counts.T @ LabelBinarizer(sparse_output=True).fit_transform(groups)
     yield "words × groups", words.tocsr(), 32
@@ -36,7 +35,7 @@ def book(path: Path) -> tuple[list[str], np.ndarray]:
     return passages, np.arange(len(passages)) * 20 // len(passages)
 
 
-def relevance(counts: Any, labels: np.ndarray) -> float:
+def relevance(counts: sparse.csr_matrix, labels: np.ndarray) -> float:
     members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
     table = (members @ counts).toarray()
     return (entropy(table.sum(0)) + entropy(table.sum(1)) - entropy(table.ravel())) / np.log(2)

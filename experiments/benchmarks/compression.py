@@ -9,12 +9,12 @@ import io
 import lzma
 import resource
 from collections.abc import Callable
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyppmd
-import zstandard
 
 from ibjax.checks import timed
 from ibjax.compress import coders_in, compress, decompress
@@ -30,7 +30,7 @@ def parquet(data: bytes) -> bytes:
 PEERS: dict[str, Callable[[bytes], bytes]] = {
     "xz": lambda data: lzma.compress(data, preset=9 | lzma.PRESET_EXTREME),
     "bzip2": bz2.compress,
-    "zstd": lambda data: zstandard.compress(data, 19),
+    "zstd": lambda data: zstd.compress(data, 19),
     "PPMd": lambda data: pyppmd.compress(data, max_order=16, mem_size=2**28),
     "Parquet": parquet,
 }

@@ -3,8 +3,6 @@
 It climbs the paper's objective, and knows nothing of the fixed-point update.
 """
 
-from __future__ import annotations
-
 import dataclasses
 from typing import NamedTuple
 

@@ -10,8 +10,6 @@ There is no search here: the steps lead to whichever fixed point the start leads
 0.949
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

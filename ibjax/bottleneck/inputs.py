@@ -3,11 +3,9 @@
 Concrete input is checked here, on the host. Traced input cannot be: `is_valid` tells at run time.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -27,8 +25,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
     from scipy.sparse import sparray, spmatrix
 
-NumbersLike: TypeAlias = "ArrayLike | Sequence[NumbersLike]"
-JointLike: TypeAlias = "NumbersLike | Joint | DataFrame | Series | sparray | spmatrix"
+type NumbersLike = ArrayLike | Sequence[NumbersLike]
+type JointLike = NumbersLike | Joint | DataFrame | Series | sparray | spmatrix
 
 # An encoder's rows may miss a sum of 1 by this much, as a printed one's do.
 ROW_SUM_ERROR = 1e-3

@@ -1,7 +1,7 @@
 """What derivatives through an optimum share: one linear solve, and no second derivatives."""
 
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +10,13 @@ from jax import Array, lax
 from ibjax.bottleneck.kernel.measure import resolution
 from ibjax.info.units import TINY
 
-Primals = TypeVar("Primals")
-
 MAX_ITERATIONS = 5000
 # A solution that misses by this many times the accuracy asked for has failed.
 MOST_MISS = 1000
 
 
 @jax.custom_jvp
-def only_once(primals: Primals) -> Primals:
+def only_once[Primals](primals: Primals) -> Primals:
     """The identity, but it refuses a derivative: a second one would be silently wrong."""
     return primals
 

@@ -5,8 +5,6 @@ Vera, Rey Vega and Piantanida, "A learning algorithm with compression-based regu
 checking; `solve` reaches the same fixed points by faster means.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

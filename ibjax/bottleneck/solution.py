@@ -1,7 +1,5 @@
 """What every solver returns."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 from collections.abc import Hashable, Iterator

@@ -1,7 +1,5 @@
 """`solve` and `sweep`."""
 
-from __future__ import annotations
-
 import dataclasses
 
 import jax

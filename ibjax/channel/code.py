@@ -22,14 +22,14 @@ def as_blocks(values: Any, length: int, name: str) -> Any:
             f"{name} must be [blocks, {length}] for this code, but has shape {array.shape}"
         )
     if array.dtype.kind not in "biuf" or not (
-        isinstance(array, jax.core.Tracer) or np.isfinite(array).all()
+        isinstance(array, jax.core.Tracer) or np.isfinite(np.asarray(array)).all()
     ):
         raise ValueError(f"{name} must hold finite real numbers")
     return array
 
 
 @jax.jit(static_argnums=1)
-def by_chunks(code: "Code", method: str, *arrays: Array) -> Array:
+def by_chunks(code: Code, method: str, *arrays: Array) -> Array:
     blocks, batch = [a.reshape(-1, a.shape[-1]) for a in arrays], arrays[0].shape[:-1]
     count = len(blocks[0])
     size = min(CHUNK, max(count, 1))

@@ -81,6 +81,6 @@ def error_rate(
                 powers.append(power)
     total, bits = int(seen @ sizes), int(seen.sum()) * code.bits
     # With no error seen, nothing says that the next would not take a whole block.
-    low, high = interval(total, int(seen @ sizes**2), sizes[seen > 0].max() or code.bits)
+    low, high = interval(total, int(seen @ sizes**2), int(sizes[seen > 0].max()) or code.bits)
     block_rate, power = float(seen[1:].sum() / seen.sum()), float(np.mean(powers, dtype=float))
     return ErrorRate(total / bits, low / bits, min(high / bits, 1), total, bits, block_rate, power)

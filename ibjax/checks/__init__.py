@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -15,10 +14,9 @@ from ibjax.info.sparse import from_cells
 
 LAMS = np.linspace(0.55, 1, 12)
 CLUSTERS = 8
-Result = TypeVar("Result")
 
 
-def timed(job: Callable[..., Result], *arguments: object) -> tuple[float, Result]:
+def timed[Result](job: Callable[..., Result], *arguments: object) -> tuple[float, Result]:
     start = time.perf_counter()
     result = jax.block_until_ready(job(*arguments))
     return time.perf_counter() - start, result
@@ -38,18 +36,18 @@ def cross_checks(rng: np.random.Generator) -> Iterator[tuple[str, Scalar, float]
     """Each check's name, its error in bits, and the most that is allowed."""
 
     def misreport(joint: np.ndarray, solution: ibjax.Solution) -> float:
-        pairs = ((s.objective, baseline.objective(joint, s.encoder, s.lam)) for s in solution)
-        return max(abs(reported - true) for reported, true in pairs)
+        true = [baseline.objective(joint, np.asarray(s.encoder), float(s.lam)) for s in solution]
+        return float(abs(solution.objective - np.array(true)).max())
 
     joint = rng.dirichlet(np.full(400, 0.4)).reshape(40, 5, 2)
     swept = jax.device_get(ibjax.sweep(joint, LAMS, CLUSTERS))
     yield "Reported f, against NumPy in float64", misreport(joint, swept), 1e-5
     gain = ibjax.crosscheck(joint, swept.encoder, swept.lam).gain
-    yield "What gradient ascent gains on a sweep", max(gain.max(), 0), 1e-3
+    yield "What gradient ascent gains on a sweep", gain.max().clip(0), 1e-3
 
     # Where Y is a function of X, f = (2λ−1)·H(Y).
     function = np.eye(5)[rng.integers(5, size=40)][:, :, None] * rng.random((40, 1, 1)) * [1, 2]
-    exact = (2 * LAMS - 1) * ibjax.info.entropy(function.sum((0, 2)) / function.sum())
+    exact = (2 * LAMS - 1) * ibjax.info.estimate_entropy(function.sum((0, 2)), "plugin")
     yield "A closed form", abs(ibjax.sweep(function, LAMS, CLUSTERS).objective - exact).max(), 1e-4
 
     sparse = documents(rng, 600, 2000, 40, CLUSTERS)

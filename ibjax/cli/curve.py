@@ -1,7 +1,5 @@
 """`ibjax curve`: the rate-relevance curve of a table of samples."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Annotated, Any

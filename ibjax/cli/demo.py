@@ -1,7 +1,5 @@
 """`ibjax demo`: the main job, on a built-in example."""
 
-from __future__ import annotations
-
 import itertools
 
 import ibjax

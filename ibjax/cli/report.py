@@ -1,7 +1,5 @@
 """Show a curve: as a table, as JSON, as groups of X and as a plot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

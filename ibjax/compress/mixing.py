@@ -67,7 +67,7 @@ def start(nibbles: int, streams: int, contexts: int) -> tuple[Tables, Prediction
     wide, narrow = (streams, contexts, 16), (streams, contexts)
     shapes = narrow, narrow, wide, wide, wide, (streams, 16)
     kinds = np.int32, np.uint32, np.uint32, np.int32, np.int32, np.int32
-    blank: Any = map(np.zeros, shapes, kinds)
+    blank: Any = map(np.zeros, shapes, kinds, strict=True)
     return jax.device_put(
         (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction(*blank))
     )

@@ -80,7 +80,9 @@ def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def model(weights: np.ndarray, alphabet: int, streams: int) -> coding.Model:
     shapes = shapes_for(alphabet)
     parts: Any = np.split(weights.astype(np.int64), np.cumsum([a * b for a, b in shapes[:-1]]))
-    vectors, from_window, from_state, bias, to_logits, logit_bias = map(np.reshape, parts, shapes)
+    vectors, from_window, from_state, bias, to_logits, logit_bias = map(
+        np.reshape, parts, shapes, strict=True
+    )
     powers, inner = (
         coding.tabulated("exp", LOG_RANGE, "-0.0078125", "0", 2**23),
         np.r_[from_window, from_state],

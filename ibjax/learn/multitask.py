@@ -31,7 +31,7 @@ class Samples(NamedTuple):
     y: np.ndarray
     z: np.ndarray
 
-    def part(self, chosen: np.ndarray) -> "Samples":
+    def part(self, chosen: np.ndarray) -> Samples:
         return Samples(*(field[chosen] for field in self))
 
 

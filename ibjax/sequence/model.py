@@ -13,7 +13,7 @@ from ibjax.saving import save_model
 from ibjax.sequence.tokens import Vocabulary, to_numbers, to_text
 
 # Yields the next token's distribution, and is sent that token.
-Reader = Generator[np.ndarray, int, None]
+Reader = Generator[np.ndarray, int]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

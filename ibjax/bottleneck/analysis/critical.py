@@ -1,7 +1,5 @@
 """The first transition: where the constant encoder stops being optimal."""
 
-from __future__ import annotations
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -69,5 +67,5 @@ def critical_lam(joint: JointLike) -> float:
     """
     with inputs.in_float64(joint):
         p_xyz, _ = inputs.as_joint(joint, np.float64)
-        lams = unstable_lam(np.asarray(p_xyz)), distant_lam(whole_problem(p_xyz))
-        return max(min(map(float, lams)), 0.5)
+        unstable, distant = unstable_lam(np.asarray(p_xyz)), distant_lam(whole_problem(p_xyz))
+        return max(min(float(unstable), float(distant)), 0.5)

@@ -1,7 +1,5 @@
 """The whole rate-relevance curve, and the limits that it runs between."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import NamedTuple
 
@@ -64,7 +62,7 @@ def points_of(solution: Solution) -> np.ndarray:
 
 def lam_between(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """The λ that is indifferent between two points."""
-    rate, relevance = np.moveaxis(np.subtract(b, a), -1, 0)
+    rate, relevance = np.moveaxis(np.asarray(b) - np.asarray(a), -1, 0)
     return rate / (rate + relevance)
 
 

@@ -5,8 +5,6 @@ far, solving at that edge's slope either finds a point above it or shows that it
 Time-sharing the encoders at its two ends then achieves the target.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

@@ -7,8 +7,6 @@ new, light cluster r would grow in one step. By Jensen's inequality no encoder's
     (1−λ) · [ Σ_x p(x)·log Z(x) + log max_r D(r) ]
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

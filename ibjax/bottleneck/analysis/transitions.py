@@ -4,8 +4,6 @@ A search finds the optima at a few dozen λ. Between them each optimum is follow
 since searches at close λ would end in different local optima, and the count would waver.
 """
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 
@@ -62,7 +60,7 @@ def solved(
     batches, places = solve_lanes(
         job.problem, pool, lams.astype(job.dtype), MAX_STEPS, lambda _: None, own
     )
-    lanes = [(table, point) for b in batches for table, point in zip(b.table, b.point, strict=True)]
+    lanes = [own for b in batches for own in zip(*map(np.asarray, (b.table, b.point)), strict=True)]
     found = zip(lams.tolist(), (lanes[place] for place in places), strict=True)
     return [Optimum(lam, t[t.sum(1) > EMPTY], point.astype(float)) for lam, (t, point) in found]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import jax.numpy as jnp
 import numpy as np
 
-from ibjax.arrays import Either, Numbers, Scalar, is_traced, namespace
+from ibjax.arrays import Numbers, Scalar, is_traced, namespace
 from ibjax.bottleneck.kernel.measure import value
 from ibjax.bottleneck.runtime.sizes import resize
 
@@ -46,6 +46,6 @@ def tables_of(pool: list[Candidates], numbers: Numbers, clusters: int, columns: 
     return tables
 
 
-def soften(table: Either, p_c: Numbers, amount: Scalar) -> Either:
+def soften[Either: Numbers](table: Either, p_c: Numbers, amount: Scalar) -> Either:
     """Move clusters toward the average, which frees the rows that a sharp cluster holds fast."""
     return cast(Either, table + amount * (table.sum(-1, keepdims=True) * p_c - table))

@@ -113,7 +113,7 @@ def exchange(batches: list[Lanes], constant: Candidates) -> list[Lanes]:
         return flow.cond(beaten.any(), restarted, lanes)
 
     each = len(batches), -1
-    return list(map(restart, batches, numbers.reshape(each), points.reshape(*each, 2)))
+    return list(map(restart, batches, numbers.reshape(each), points.reshape(*each, 2), strict=True))
 
 
 def converge(

@@ -1,22 +1,20 @@
 """The one loop that every iterative method runs in."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-State = TypeVar("State")
 
-
-class Run(NamedTuple, Generic[State]):
+class Run[State](NamedTuple):
     state: State
     steps: Array
     error: Array
 
 
-def iterate(
+def iterate[State](
     step: Callable[[State], tuple[State, Array]],
     state: State,
     tolerance: ArrayLike,

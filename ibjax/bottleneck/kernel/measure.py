@@ -1,7 +1,5 @@
 """What a cluster table says: its masses, and its rate and relevance in bits."""
 
-from __future__ import annotations
-
 import functools
 from typing import cast
 
@@ -10,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from ibjax.arrays import Either, Numbers, Scalar
+from ibjax.arrays import Numbers, Scalar
 from ibjax.bottleneck.kernel.problem import (
     Problem,
     kernel_program,
@@ -34,7 +32,7 @@ def resolution(dtype: DTypeLike) -> float:
     return max(8 * float(np.finfo(dtype).eps), 1e-13)
 
 
-def value(points: Either, lam: Scalar) -> Either:
+def value[Either: Numbers](points: Either, lam: Scalar) -> Either:
     """The objective (4) at points [..., 2] of rate and relevance."""
     return cast(Either, lam * points[..., 1] - (1 - lam) * points[..., 0])
 

@@ -7,11 +7,9 @@ all that an update needs to know about an encoder. Inside the solver an encoder 
 [U, X], which is far faster on a CPU than [X, U].
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,13 +24,11 @@ from ibjax.bottleneck.runtime.mesh import Sharding
 from ibjax.bottleneck.runtime.sizes import SizeClass, resize
 from ibjax.info.sparse import from_cells, is_sparse
 from ibjax.info.units import TINY
-from ibjax.programs import Options, Program, Result
+from ibjax.programs import Options, Program
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Sums = TypeVar("Sums")
-ByRow = TypeVar("ByRow")
 
 # The matrix that adds columns up by task is sparse if it has more entries than this.
 MOST_DENSE_TASK_CELLS = 2**20
@@ -130,12 +126,12 @@ def cpu_options(problem: Problem) -> Options:
     return options | {"xla_backend_optimization_level": 1} if problem.size.standard else options
 
 
-def kernel_program(function: Callable[..., Result]) -> Program[Result]:
+def kernel_program[Result](function: Callable[..., Result]) -> Program[Result]:
     """A kept program whose first argument is a `Problem`."""
     return Program(function, cpu_options)
 
 
-def at_width(widths: list[int], needed: Array, function: Callable[[int], Result]) -> Result:
+def at_width[Result](widths: list[int], needed: Array, function: Callable[[int], Result]) -> Result:
     """`function(width)` at the first width that is enough, so that time follows live clusters."""
     choice = sum((needed > width).astype(np.int32) for width in widths[:-1])
     return lax.switch(choice, [functools.partial(function, width) for width in widths])
@@ -161,7 +157,7 @@ def matmul(a: Numbers, b: Matrix) -> Array:
     return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
 
 
-def over_rows(
+def over_rows[Sums, ByRow](
     problem: Problem, function: Callable[..., tuple[Sums, ByRow]], *by_row: Numbers
 ) -> tuple[Sums, ByRow]:
     """`sums, by_row = function(rows, *by_row)` for all the rows, one tile at a time.
@@ -176,7 +172,7 @@ def over_rows(
             array = jnp.asarray(array)  # A sparse table has a single tile.
             return lax.dynamic_slice_in_dim(array, first, tile, axis, allow_negative_indices=False)
 
-        rows = Rows(*map(cut, problem.rows, (0, 0, 1, 1)))
+        rows = Rows(*map(cut, problem.rows, (0, 0, 1, 1), strict=True))
         return function(rows, *map(cut, by_row))
 
     def add_tile(number: Array, so_far: tuple[Sums, ByRow]) -> tuple[Sums, ByRow]:
@@ -200,9 +196,11 @@ def over_rows(
     return lax.psum(sums, problem.sharding.row_axes), wholes
 
 
-def sum_over_rows(problem: Problem, function: Callable[..., Sums], *by_row: Numbers) -> Sums:
+def sum_over_rows[Sums](problem: Problem, function: Callable[..., Sums], *by_row: Numbers) -> Sums:
     return over_rows(problem, lambda *tile: (function(*tile), None), *by_row)[0]
 
 
-def for_each_row(problem: Problem, function: Callable[..., ByRow], *by_row: Numbers) -> ByRow:
+def for_each_row[ByRow](
+    problem: Problem, function: Callable[..., ByRow], *by_row: Numbers
+) -> ByRow:
     return over_rows(problem, lambda *tile: (None, function(*tile)), *by_row)[1]

@@ -10,7 +10,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from ibjax.bottleneck.kernel.problem import Problem, Rows
 from ibjax.bottleneck.kernel.segments import Segments
 from ibjax.bottleneck.runtime.mesh import BY_LAM, BY_ROW, LAM, ROWS, WHOLE, Sharding, place
-from ibjax.programs import Result
 
 
 def specs_of(problem: Problem) -> Problem:
@@ -29,7 +28,7 @@ def placed(problem: Problem, where: jax.Device | Mesh, traced: bool) -> Problem:
     return problem if traced or is_small else jax.device_put(problem, where)
 
 
-def vmap_over_lanes(
+def vmap_over_lanes[Result](
     function: Callable[..., Result], problem: Problem, *lanes: object, by_row: bool = False
 ) -> Result:
     """`function(problem, *lane)` for each lane. Every device ends with the whole result.

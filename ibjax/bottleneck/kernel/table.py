@@ -1,8 +1,6 @@
 """A joint table as one matrix, dense or sparse, before it is laid out for a device."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import numpy as np
@@ -14,7 +12,7 @@ from ibjax.info.units import TINY
 if TYPE_CHECKING:
     from scipy.sparse import coo_array, csr_array
 
-Joint3: TypeAlias = "Numbers | coo_array"  # a checked p(x,y,z)
+type Joint3 = Numbers | coo_array  # a checked p(x,y,z)
 
 # Longer sums are made in two rounds, or float32 would drift.
 LONGEST_SUM = 256

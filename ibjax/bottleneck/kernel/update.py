@@ -69,7 +69,7 @@ def over_clusters(array: Array, combine: Callable[[Array, Array], Array], unit: 
 
 
 def best_scores(score: Array) -> Array:
-    # `max` also passes NaN on, which makes it ten times slower in jaxlib 0.10.
+    # `max` also passes NaN on, which makes it slower.
     return over_clusters(score, lambda a, b: lax.select(a > b, a, b), -jnp.inf)
 
 

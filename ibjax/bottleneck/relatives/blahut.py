@@ -1,7 +1,5 @@
 """The classical Blahut-Arimoto algorithms. Both problems are convex, and stop on proven bounds."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import NamedTuple

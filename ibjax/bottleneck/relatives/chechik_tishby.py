@@ -1,7 +1,5 @@
 """Chechik and Tishby's bottleneck: another choice of weights for the same kernel."""
 
-from __future__ import annotations
-
 import dataclasses
 
 import jax

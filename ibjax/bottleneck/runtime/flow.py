@@ -7,7 +7,6 @@ runs them on every core, and comes back to Python often enough to be interrupted
 import collections
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -18,9 +17,6 @@ from ibjax.arrays import Flag, is_traced
 from ibjax.programs import is_jit_disabled
 from ibjax.threads import Pool
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Mapper = Callable[[Callable, Iterable], Iterator]
 
 
@@ -35,18 +31,18 @@ THREAD = threading.local()
 WORKERS = Pool("ibjax", CORES)
 
 
-def fetch(results: Result) -> Result:
+def fetch[Result](results: Result) -> Result:
     """A program's results as NumPy arrays, unless they are traced."""
     return results if is_traced(results) else jax.tree.map(np.asarray, results)
 
 
-def cond(condition: Flag, compute: Callable[[], Result], otherwise: Result) -> Result:
+def cond[Result](condition: Flag, compute: Callable[[], Result], otherwise: Result) -> Result:
     if is_traced(condition):
         return lax.cond(condition, compute, lambda: otherwise)
     return compute() if condition else otherwise
 
 
-def while_loop(
+def while_loop[Result](
     goes_on: Callable[[Result], Flag],
     step: Callable[[Result], Result],
     state: Result,
@@ -60,7 +56,9 @@ def while_loop(
     return state
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Result, Item](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map` on all the cores. XLA keeps a loop of small steps on one."""
     items = list(items)
     if len(items) < 2 or is_jit_disabled() or getattr(THREAD, "is_worker", False):
@@ -85,7 +83,9 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     return results()
 
 
-def map_over(function: Callable[[Shared, Item], Result], shared: Shared, items: Item) -> Result:
+def map_over[Result, Shared, Item](
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Item
+) -> Result:
     """`function(shared, item)` along the first axis of `items`, with the results stacked."""
     if is_traced(shared, items):
         return lax.map(lambda item: function(shared, item), items)

@@ -1,13 +1,10 @@
 """Spreading the work over a mesh of devices: λ along one axis, the rows of X along the other."""
 
 import dataclasses
-from typing import TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-
-Arrays = TypeVar("Arrays")
 
 LAM, ROWS = "lam", "rows"
 WHOLE, BY_LAM, BY_ROW = PartitionSpec(), PartitionSpec(LAM), PartitionSpec(ROWS)
@@ -37,7 +34,7 @@ def as_mesh(mesh: Mesh | None) -> Mesh | None:
     return Mesh(devices.reshape(mesh.shape.get(LAM, 1), -1), (LAM, ROWS))
 
 
-def place(mesh: Mesh, specs: object, arrays: Arrays) -> Arrays:
+def place[Arrays](mesh: Mesh, specs: object, arrays: Arrays) -> Arrays:
     """Give each device its part of host arrays that every process holds whole."""
 
     def one(spec: PartitionSpec, array: np.ndarray) -> jax.Array:

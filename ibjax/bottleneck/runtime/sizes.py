@@ -9,7 +9,7 @@ import operator
 
 import jax
 
-from ibjax.arrays import Either, is_traced, namespace
+from ibjax.arrays import Numbers, is_traced, namespace
 
 # Room for the clusters that the search adds for a moment.
 SPARE_CLUSTERS = 16
@@ -81,7 +81,14 @@ def size_class(
     fitting = (
         size
         for size in STANDARD
-        if all(map(operator.le, needs, (size.rows, size.columns, size.tasks, size.clusters)))
+        if all(
+            map(
+                operator.le,
+                needs,
+                (size.rows, size.columns, size.tasks, size.clusters),
+                strict=True,
+            )
+        )
     )
     size = None if exact or sparse or shards > 1 else next(fitting, None)
     size = size or own_class(shape, clusters, sparse, exact, shards)
@@ -116,7 +123,7 @@ def own_class(
     return SizeClass(rows * shards, columns, tasks, clusters, tile, slots, widths)
 
 
-def resize(array: Either, *shape: int) -> Either:
+def resize[Either: Numbers](array: Either, *shape: int) -> Either:
     """With its last axes cut, or filled with zeros, to this shape."""
     shape = (*array.shape[: array.ndim - len(shape)], *shape)
     if array.shape == shape:

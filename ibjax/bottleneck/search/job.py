@@ -61,7 +61,7 @@ def traits_of(job: Job) -> Traits:
         return Traits(work, *[np.False_] * 5)
     p_c = total(table.joint)
     if not is_sparse(table.joint):
-        filled = (table.joint > table.p_x[:, None] * (settings.faint * p_c)).sum()
+        filled = 1.0 * (table.joint > table.p_x[:, None] * (settings.faint * p_c)).sum()
     peaked = filled < settings.peaked * rows * (p_c > 0).sum()
     wide, very_wide = (columns > least for least in settings.annealing_columns)
     per_cluster = rows / job.clusters / settings.annealing_rows

@@ -6,7 +6,6 @@ abound where they are not, so it then goes to and fro over that *crowded* part, 
 finding better ones.
 """
 
-import functools
 from typing import NamedTuple
 
 import jax
@@ -17,7 +16,7 @@ from jax import Array, lax
 from ibjax.arrays import Flag, Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.candidates import Candidates, best_at, tables_of
 from ibjax.bottleneck.kernel.measure import extent, resolution, value
-from ibjax.bottleneck.kernel.problem import Problem, cpu_options
+from ibjax.bottleneck.kernel.problem import Problem, kernel_program
 from ibjax.bottleneck.kernel.table import product
 from ibjax.bottleneck.runtime import flow
 from ibjax.bottleneck.runtime.sizes import BURST, SPARE_CLUSTERS, resize
@@ -25,7 +24,6 @@ from ibjax.bottleneck.search import draws
 from ibjax.bottleneck.search.job import Job, Traits
 from ibjax.bottleneck.search.settings import Visit
 from ibjax.bottleneck.search.visit import Occasion, compete, grow, own_scores, stages_for
-from ibjax.programs import Options, Program
 from ibjax.progress import Report
 
 # About this many steps make a visit.
@@ -133,21 +131,7 @@ def is_walking(route: Route, walker: Walker) -> Numbers:
     return (walker.surveyed < route.counts.survey) | (walker.visits < walker.deadline)
 
 
-def walker_options(problem: Problem) -> Options:
-    """With these, jaxlib 0.10 compiles small products in line, which saves a fifth of a walk.
-
-    They make later versions eight times slower.
-    """
-    if not problem.size.standard or jax.__version_info__ >= (0, 11):
-        return cpu_options(problem)
-    in_line: Options = {
-        "xla_cpu_experimental_ynn_fusion_type": "",
-        "xla_cpu_multi_thread_eigen": False,
-    }
-    return cpu_options(problem) | in_line
-
-
-@functools.partial(Program, cpu_options=walker_options)
+@kernel_program
 def walk_on(problem: Problem, route: Route, walker: Walker, settings: Visit) -> Walker:
     """A burst of one walker's visits or, on an accelerator, of all the walkers' in step."""
     own = own_scores(problem)
@@ -280,10 +264,10 @@ def walk(
 
     starts: tuple = keys, np.arange(count, dtype=np.int32)
     if together:
-        walkers = list(map(set_out, *starts))
+        walkers = list(map(set_out, *starts, strict=True))
         found = finish(jax.tree.map(lambda *parts: namespace(parts).stack(parts), *walkers))
     elif is_traced(problem, route):
         found = lax.map(lambda own: finish(set_out(*own)), starts)
     else:
-        return list(flow.in_threads(finish, map(set_out, *starts)))
+        return list(flow.in_threads(finish, map(set_out, *starts, strict=True)))
     return [Candidates(*(field.reshape(-1, *field.shape[2:]) for field in found))]

@@ -55,5 +55,5 @@ def fitted(encode: Callable[[int], bytes], source: Pyramid, shrinkage: int, budg
         # The secant method, between the forecast and the true size.
         tried.append((np.interp(np.log(step), steps, sizes), np.log(len(archive))))
         run, rise = np.subtract(tried[-1], tried[-2]) if len(tried) > 1 else (1, 1)
-        aim = tried[-1][0] + (goal - tried[-1][1]) * (run / rise if run * rise > 0 else 10)
+        aim = (goal - tried[-1][1]) * (run / rise if run * rise > 0 else 10) + tried[-1][0]
     return best or encode(MAX_STEP)

@@ -28,7 +28,7 @@ class Decoded(NamedTuple):
     top: np.ndarray
     levels: list[Known]
 
-    def refined(self) -> "Decoded":
+    def refined(self) -> Decoded:
         finer = [Known(known.details * REFINEMENT, known.state) for known in self.levels]
         return Decoded(self.top * REFINEMENT, finer)
 

@@ -35,7 +35,7 @@ class Known(NamedTuple):
     state: Tensor  # [B, h, w, STATE]
 
     @classmethod
-    def nothing(cls, means: Tensor) -> "Known":
+    def nothing(cls, means: Tensor) -> Known:
         blank = library(means).zeros
         return cls(*(blank((*means.shape[:3], size), "float32") for size in (DETAILS, STATE)))
 

@@ -28,7 +28,7 @@ class PictureWeights:
             raise ValueError("these arrays are not the weights of a picture codec")
 
     @classmethod
-    def rounded(cls, weights: Weights, progressive: bool) -> "PictureWeights":
+    def rounded(cls, weights: Weights, progressive: bool) -> PictureWeights:
         units = {name: np.rint(np.asarray(array) / UNIT) for name, array in weights.items()}
         return cls({k: v.clip(-32767, 32767).astype("<i2") for k, v in units.items()}, progressive)
 

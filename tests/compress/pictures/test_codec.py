@@ -69,8 +69,8 @@ def test_strips_leave_no_seam(photo, monkeypatch):
     for blocks in 2**14, 1:
         monkeypatch.setattr(levels, "BLOCKS_A_STRIP", blocks)
         source, blank = levels.pyramid_of(model, photo), levels.nothing(*photo.shape[:2]).levels
-        values = map(levels.quantised, [model] * 2, source.details, [20.0] * 2, blank)
-        known = list(map(levels.updated, [model] * 2, blank, values))
+        values = map(levels.quantised, [model] * 2, source.details, [20.0] * 2, blank, strict=True)
+        known = list(map(levels.updated, [model] * 2, blank, values, strict=True))
         found.append(levels.pixels_of(model, levels.Decoded(source.top / 20, known), 20, False))
     np.testing.assert_array_equal(*found)
 
