@@ -25,7 +25,6 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 from jax.extend import backend
-from jax.sharding import SingleDeviceSharding
 from jax.stages import Compiled
 from jax.tree_util import PyTreeDef
 from jaxlib import xla_client
@@ -178,7 +177,7 @@ COMPILERS = Pool("ibjax-compile")
 def is_jits_to_run(leaf: object) -> bool:
     if isinstance(leaf, jax.core.Tracer):
         return True
-    return isinstance(leaf, jax.Array) and not isinstance(leaf.sharding, SingleDeviceSharding)
+    return isinstance(leaf, jax.Array) and leaf.sharding.num_devices > 1
 
 
 def has_failed(compiled: Future[Compiled]) -> bool:
@@ -187,7 +186,7 @@ def has_failed(compiled: Future[Compiled]) -> bool:
 
 def shape_of(leaf: object, device: jax.Device) -> jax.ShapeDtypeStruct:
     """Without the values, so that none can end in a kept program."""
-    kind, sharding = jax.typeof(leaf), SingleDeviceSharding(device)
+    kind, sharding = jax.typeof(leaf), jax.sharding.make_single_device_sharding(device)
     weak = not hasattr(leaf, "shape")
     return jax.ShapeDtypeStruct(kind.shape, kind.dtype, sharding=sharding, weak_type=weak)
 

@@ -113,12 +113,14 @@ def request_for(
     mesh: Mesh | None = None,
     device: jax.Device | None = None,
 ) -> Request:
+    if (mesh := as_mesh(mesh)) is not None and mesh.size == 1:
+        device, mesh = mesh.devices.item(), None
     return Request(
         inputs.as_clusters(clusters, p_xyz),
         inputs.as_alpha(alpha),
         min(as_count(max_steps, "max_steps"), 2**30),  # Steps are counted in int32.
         as_count(seed, "seed", least=0),
-        as_mesh(mesh),
+        mesh,
         device or device_of(),
         settings.SETTINGS,
     )

@@ -48,7 +48,8 @@ class Traits(NamedTuple):
     peaked: Flag  # each row has its mass in a few of the columns
     self_attracts: Flag  # a cluster has so many cells that a row's own counts hold it there
     heavy: Flag  # it does, and the table is too large for the walkers' quick visits to pay
-    tall: Flag  # it has so many broad rows that no single one matters
+    many_rows: Flag  # too many for greedy merging to pay
+    tall: Flag  # and they are so broad that no single one matters
 
 
 def traits_of(job: Job) -> Traits:
@@ -58,7 +59,7 @@ def traits_of(job: Job) -> Traits:
     cells = xp.minimum(rows * columns, SPARSE_CELL_COST * filled)
     work = (cells + SOFTMAX_COST * rows) * xp.minimum(rows, job.clusters)
     if job.clusters >= table.shape[0]:
-        return Traits(work, *[np.False_] * 5)
+        return Traits(work, *[np.False_] * 6)
     p_c = total(table.joint)
     if not is_sparse(table.joint):
         filled = 1.0 * (table.joint > table.p_x[:, None] * (settings.faint * p_c)).sum()
@@ -68,5 +69,6 @@ def traits_of(job: Job) -> Traits:
     self_attracts = (per_cluster > 1) & (per_cluster <= columns) & (peaked & wide | very_wide)
     heavy = self_attracts & (work > job.settings.walk.heavy_work)
     least_rows = max(settings.tall_rows[0], settings.tall_rows[1] * job.clusters)
-    tall = (rows > least_rows) & xp.logical_not(peaked | self_attracts) & (job.alpha == 1)
-    return Traits(work, job.clusters < rows, peaked, self_attracts, heavy, tall)
+    many_rows = (rows > least_rows) & (job.alpha == 1)
+    tall = many_rows & xp.logical_not(peaked | self_attracts)
+    return Traits(work, job.clusters < rows, peaked, self_attracts, heavy, many_rows, tall)

@@ -143,7 +143,9 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
         # Where the rate sets the number of clusters, one more can win once its rows have moved.
         hard = xp.concatenate([hard, hard & (work * finer <= settings.finer_share)])
         lams = namespace(lams).tile(lams, 2)
-    merges = xp.append(at_one & traits.limited, hard) & (work <= 1) & xp.logical_not(traits.tall)
+    merges = (
+        xp.append(at_one & traits.limited, hard) & (work <= 1) & xp.logical_not(traits.many_rows)
+    )
 
     made = clusterings(job, traits, report)
     wanted = xp.concatenate([*(xp.reshape(flag, 1) for flag, _ in made), merges])

@@ -35,12 +35,12 @@ class Partitions:
     # filled if p(c|x) is over `faint` times p(c).
     peaked: float = 1 / 3
     faint: float = 0.01
-    # A table that is not peaked is tall from this many rows, and this many for each cluster. Its
-    # hard optima differ by under 1e-3 bit, so merging, moving rows and a long walk would not pay.
+    # From this many rows, and this many for each cluster, greedy merging is the slowest start.
+    # If the table is not peaked it is tall: its hard optima differ by under 1e-3 bit.
     tall_rows: tuple[int, int] = (1024, 16)
     # With more labels than this, there can be more kinds of row than a walker's visit adds.
     many_labels: int = 16
-    # Greedy merging takes rows² × columns logarithms: this many take a second.
+    # Greedy merging takes rows² × columns logarithms: this many take a few seconds.
     merging_work: float = 4e8
     # At α = 1 it runs at every so many of the hard λ. Running at each finds no more, and is slow.
     merging_stride: int = 4
