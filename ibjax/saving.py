@@ -9,8 +9,6 @@ import functools
 import hashlib
 import importlib
 import json
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -18,7 +16,7 @@ import numpy as np
 
 from ibjax.files import PathLike, atomically
 
-VERSION = 1
+VERSION = 2
 
 
 def fingerprint(arrays: Iterable) -> bytes:
@@ -85,16 +83,23 @@ def save_model(path: PathLike, kind: str, state: dict[str, Any], overwrite: bool
 
 def load_model(path: PathLike, builders: Mapping[str, Callable]) -> Any:
     """The model that `builders[kind](**state)` makes."""
-    damage = ValueError, KeyError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
     with open(path, "rb") as file:
         try:
-            arrays = np.load(file, allow_pickle=False)
+            arrays = dict(np.load(file, allow_pickle=False))
             header = arrays["header"].tobytes()
             version, kind, _ = json.loads(header)
-            if version <= VERSION and kind in builders:
-                return builders[kind](**from_json(header, arrays)[2])
-        except (*damage, IndexError, NotImplementedError) as error:
+            is_readable = version <= VERSION and kind in builders
+        except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file.
             raise ValueError(f"{path} is not an ibjax model, or is damaged") from error
     if version > VERSION:
         raise ValueError(f"{path} is in format {version}, from a newer ibjax: upgrade to read it")
-    raise ValueError(f"{path} holds a {kind}, and not a {' or a '.join(builders)}")
+    if not is_readable:
+        raise ValueError(f"{path} holds a {kind}, and not a {' or a '.join(builders)}")
+    try:
+        state = from_json(header, arrays)[2]
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"{path} is not an ibjax model, or is damaged") from error
+    try:
+        return builders[kind](**state)
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"cannot make a {kind} of what {path} holds: {error}") from error

@@ -53,3 +53,15 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(saving, "VERSION", 0)
     with pytest.raises(ValueError, match="from a newer ibjax"):
         saving.load_model(tmp_path / "m", {"thing": dict})
+
+
+def test_any_flipped_byte_is_harmless_or_named(tmp_path):
+    round_trip(np.arange(3), tmp_path)
+    whole, path, errors = (tmp_path / "m").read_bytes(), tmp_path / "bad", set()
+    for i, byte in enumerate(whole):
+        path.write_bytes(whole[:i] + bytes([byte ^ 1]) + whole[i + 1 :])
+        try:
+            assert saving.load_model(path, {"thing": dict})["value"].tolist() == [0, 1, 2]
+        except ValueError as error:
+            errors.add(str(error))
+    assert errors == {f"{path} is not an ibjax model, or is damaged"}

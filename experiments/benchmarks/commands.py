@@ -12,6 +12,7 @@ COMMANDS = {
     "curve": "table.csv --x c0 --x c1 --x c2 --y c3 --z c4",
     "entropy": "table.csv",
     "graph learn": "table.csv graph.npz --force",
+    "graph query": "graph.npz c1",
     "graph draw": "graph.npz graph.png --force",
     "graph sample": "graph.npz new.csv --rows {rows} --force",
     "text train": "text.txt text.npz --force",

@@ -143,6 +143,7 @@ def estimates(rng, large):
             1,
             scipy(counts, other + 1),
         ),
+        "info.parse_table": (info.parse_table, frame),
         "info.pairwise_information": (info.pairwise_information, frame),
     }
 
@@ -191,6 +192,7 @@ def graphs(rng, large):
         "Network.log_prob": (graph.Network.log_prob, model, holes),
         "Network.sample": (graph.Network.sample, model, len(frame)),
         "Network.predict": (graph.Network.predict, model, holes, "c1"),
+        "Network.query": (graph.Network.query, model, "c1"),
         "Network.impute": (graph.Network.impute, model, holes),
         "Network.denoise": (graph.Network.denoise, model, frame, 0.1),
     }

@@ -1,5 +1,7 @@
 """The `ibjax` command. Each subcommand imports its libraries when it runs, so --help is quick."""
 
+import io
+import signal
 import sys
 import warnings
 
@@ -32,6 +34,11 @@ app.add_typer(graph.app, name="graph")
 
 
 def main() -> None:
+    # Redirected on Windows, stdout is in a code page that lacks λ and most users' labels.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # As an exception, it lets every scratch folder be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")

@@ -72,7 +72,7 @@ def rates(
 ) -> None:
     """Simulate codes of 50 bits at rate 1/3, and print their bit error rates."""
     if plot:
-        report.check_plot(plot, force)
+        report.check_plot(plot, force, *filter(None, [weights]))
     snrs, feedbacks = [0.0], [10.0, 20.0, math.inf]
     if weights:
         own = ibjax.channel.load_feedback_code(path=weights)

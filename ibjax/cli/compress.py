@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import ibjax
 from ibjax.cli.options import Force
-from ibjax.cli.output import say, working
-from ibjax.files import atomically
+from ibjax.cli.output import note, say, working
+from ibjax.files import atomically, check_writable, is_stream
 
 Out = Annotated[Path, Argument(help="The file to write.")]
 OwnWeights = Annotated[Path | None, Option("--weights", help="From `ibjax pictures train`.")]
@@ -29,6 +29,16 @@ def read(file: Path) -> bytes:
 
     check_size(file.stat().st_size)
     return file.read_bytes()
+
+
+def check_replaceable(out: Path) -> None:
+    """`ibjax compress --force *.txt` must not take the second file for its output."""
+    from ibjax.compress.archive import SIGNATURE
+
+    if out.exists() and not is_stream(out):
+        with out.open("rb") as file:
+            if file.read(len(SIGNATURE)) not in (SIGNATURE, b""):
+                raise ValueError(f"{out} is not an ibjax archive, so --force does not replace it")
 
 
 def compress(
@@ -56,7 +66,10 @@ def compress(
         raise ValueError(
             "--recurrent and --coder are for compression without loss: leave out --bpp"
         )
-    with atomically(out, force) as scratch, working("Compressing"):
+    sources = [file, *filter(None, [weights])]
+    check_writable(out, force, sources=sources)
+    check_replaceable(out)
+    with working("Compressing"):
         if bpp is None:
             archive = ibjax.compress.compress(read(file), recurrent=recurrent, coder=coder)
             coders = " and ".join(dict.fromkeys(ibjax.compress.coders_in(archive))) or "stored"
@@ -64,8 +77,9 @@ def compress(
         else:
             archive = ibjax.compress.compress_picture(file, bpp, layers=layers, weights=weights)
             how = "with loss"
-        report = f"{file.stat().st_size:,} bytes to {scratch.write_bytes(archive):,}, {how}"
-    say(report)
+    with atomically(out, force, sources=sources) as scratch:
+        scratch.write_bytes(archive)
+    (note if is_stream(out) else say)(f"{file.stat().st_size:,} bytes to {len(archive):,}, {how}")
 
 
 def decompress(
@@ -77,7 +91,8 @@ def decompress(
     """Restore a file byte for byte, or a picture: as PNG, or the format that OUT's suffix names."""
     from ibjax.compress.archive import PICTURES, version_of
 
-    with atomically(out, force) as scratch, working("Decompressing"):
+    sources = [archive, *filter(None, [weights])]
+    with atomically(out, force, sources=sources) as scratch, working("Decompressing"):
         if version_of(data := archive.read_bytes()) == PICTURES:
             image = ibjax.compress.decompress_picture(data, weights=weights)
             kind, options = PICTURE_FORMATS.get(out.suffix.lower(), PICTURE_FORMATS[".png"])
@@ -85,4 +100,4 @@ def decompress(
             report = f"A picture of {image.width:,} × {image.height:,}, saved as {kind}"
         else:
             report = f"{scratch.write_bytes(ibjax.compress.decompress(data)):,} bytes restored"
-    say(report)
+    (note if is_stream(out) else say)(report)

@@ -7,12 +7,20 @@ from typing import Annotated, Any
 from typer import Option
 
 import ibjax
-from ibjax.cli import report
+from ibjax.cli import options, report
 from ibjax.cli.options import Encoding, Force, Separator, TableFile
 from ibjax.cli.output import note, say, working
 
 Plot = Annotated[Path | None, Option(help="Draw the curve to this .png, .pdf or .svg file.")]
 Numbers = list[float] | None
+
+# In products of cells a step. On two cores, a curve with its checks takes half a minute: at the
+# first with a cluster for each row, and at the second with fewer, whose search is longer. At the
+# third, a curve alone takes minutes.
+UNLIMITED_WORK, MOST_WORK, REFUSED_WORK = 4e7, 2e6, 3e7
+# What a cell of a cluster costs in logarithms and merging, beside a cell of the table.
+CLUSTER_CELL_COST = 100
+FEWEST_CLUSTERS, MOST_CLUSTERS = 8, 48
 
 
 def curve(
@@ -22,10 +30,12 @@ def curve(
     z: Annotated[str | None, Option(help="The task: a column that only the decoder sees.")] = None,
     weights: Annotated[str | None, Option(help="A column of how often each row counts.")] = None,
     bins: Annotated[
-        int | None, Option(min=2, help="Put columns of more numbers than this into as many bins.")
+        int | None,
+        Option(min=2, help="Bin each column of more numbers. By default, continuous ones get 8."),
     ] = None,
     clusters: Annotated[
-        int | None, Option(min=1, help="The most clusters. By default, one for each value of X.")
+        int | None,
+        Option(min=1, help="The most. By default one for each X, unless the table is large."),
     ] = None,
     points: Annotated[int, Option(min=4, max=1000, help="How many λ.")] = 24,
     rate: Annotated[Numbers, Option(help="Print only the point at this rate. May repeat.")] = None,
@@ -41,6 +51,10 @@ def curve(
     as_json: Annotated[bool, Option("--json", help="Print a JSON list of the points.")] = False,
     plot: Plot = None,
     force: Force = False,
+    missing: options.Missing = None,
+    categorical: options.Categorical = None,
+    continuous: options.Continuous = None,
+    header: options.Header = None,
     encoding: Encoding = "utf-8",
     separator: Separator = None,
 ) -> None:
@@ -49,15 +63,19 @@ def curve(
 
     from ibjax.bottleneck.analysis.curve import curve_through
     from ibjax.bottleneck.inputs import as_single_lam
+    from ibjax.cli.samples import Roles, joint_of
 
     if plot:
-        report.check_plot(plot, force)
+        report.check_plot(plot, force, file)
     if groups is not None:
         as_single_lam(groups, float, "--groups")
         if rate or relevance:
             raise ValueError("--groups goes with the whole curve, not with --rate or --relevance")
     with working("Reading"):
-        joint = read_joint(file, x, [y, z] if z else [y], weights, bins, encoding, separator)
+        how = options.Reading(encoding, separator, header, missing, categorical, continuous)
+        roles = Roles(x, y, z, weights)
+        joint = joint_of(options.read_text_table(file, roles.names, how), roles, how, bins)
+    clusters, noise = affordable(joint, clusters, noise)
     shape = " × ".join(map(str, joint.shape))
     with working(f"Solving a {shape} table"):
         targets = points_at(joint, rate, relevance, clusters)
@@ -88,25 +106,32 @@ def curve(
         report.print_groups(solution[chosen])
 
 
-def read_joint(
-    file: Path,
-    x: list[str],
-    others: list[str],
-    weights: str | None,
-    bins: int | None,
-    encoding: str,
-    separator: str | None,
-) -> ibjax.Joint:
-    import pandas as pd
+def affordable(joint: ibjax.Joint, clusters: int | None, noise: bool) -> tuple[int | None, bool]:
+    """The clusters and the noise checks, cut back where the defaults would take minutes."""
+    import numpy as np
 
-    from ibjax.cli.binning import categorise, to_weights
-    from ibjax.cli.table import read_columns
+    from ibjax.bottleneck.kernel.problem import SOFTMAX_COST, SPARSE_CELL_COST
+    from ibjax.info.sparse import to_sparse
 
-    frame = read_columns(file, [*x, *others, *([weights] if weights else [])], encoding, separator)
-    columns = [column for _, column in frame.items()]
-    counts = to_weights(columns.pop()) if weights else None
-    columns = [categorise(column, bins) for column in columns]
-    return ibjax.count(pd.concat(columns[: len(x)], axis=1), *columns[len(x) :], weights=counts)
+    if clusters is not None:
+        return clusters, noise
+    rows, columns = joint.shape[0], int(np.prod(joint.shape[1:]))
+    cells = min(rows * columns, SPARSE_CELL_COST * to_sparse(joint.counts).nnz)
+    work = cells + SOFTMAX_COST * rows + CLUSTER_CELL_COST * columns
+    if rows * work <= UNLIMITED_WORK:
+        return None, noise
+    clusters = min(max(int(MOST_WORK / work), FEWEST_CLUSTERS), MOST_CLUSTERS, rows)
+    if clusters * work > REFUSED_WORK:
+        raise ValueError(
+            f"a table of {rows:,} × {columns:,} values would take minutes: choose columns with "
+            "fewer values, or pass --clusters to go on"
+        )
+    checks = noise and clusters * work <= 2 * MOST_WORK
+    note(
+        f"Note: the table is large, so at most {clusters} clusters are used"
+        f"{', without the noise checks' if checks != noise else ''}. --clusters changes that"
+    )
+    return clusters, checks
 
 
 def points_at(

@@ -37,6 +37,8 @@ def note(text: str) -> None:
 
 
 def cell(value: Any) -> str:
+    if value is None:
+        return "no estimate"
     if isinstance(value, bool):
         return "yes" if value else "NO"
     return f"{value:z.4f}" if isinstance(value, float) else printable(value)

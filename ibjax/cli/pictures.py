@@ -28,7 +28,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train the codec on your own pictures."""
-    check_outputs(out, checkpoint, force)
+    check_outputs(out, checkpoint, force, *folder.rglob("*"), *filter(None, [start]))
     with working("Training"):
         weights = ibjax.compress.train_picture_codec(
             folder,

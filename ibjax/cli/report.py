@@ -41,11 +41,11 @@ def print_groups(solution: ibjax.Solution) -> None:
         say(f"  {number}. {'; '.join(map(name, group))}")
 
 
-def check_plot(path: Path, force: bool) -> None:
+def check_plot(path: Path, force: bool, *sources: Path) -> None:
     """Fail before the work, and not after it."""
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--plot must name a .png, .pdf or .svg file, not {path}")
-    check_writable(path, force)
+    check_writable(path, force, sources=sources)
 
 
 def save_plot(

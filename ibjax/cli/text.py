@@ -10,10 +10,12 @@ from typer import Argument, Option, Typer
 import ibjax
 from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, check_outputs, open_text
 from ibjax.cli.output import reporter, say, working
+from ibjax.files import atomically
 
 app = Typer(help="Language models over words or bytes.", no_args_is_help=True)
 TextFile = Annotated[Path, Argument(help="Plain text. For words, a sentence a line.")]
 ModelFile = Annotated[Path, Argument(help="A model from `ibjax text train`.")]
+LN2 = math.log(2)
 
 
 class Kind(enum.StrEnum):
@@ -43,9 +45,9 @@ def train(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Fit a language model to a text."""
-    check_outputs(model, checkpoint, force)
+    check_outputs(model, checkpoint, force, file)
     text, models = read(file, unit == "byte", encoding), []
-    report = reporter(" bits a token", 1 / math.log(2))
+    report = reporter(" bits a token", 1 / LN2)
     with working("Training"):
         if kind != Kind.recurrent:
             models.append(ibjax.sequence.ngram(text, order, unit=unit))
@@ -60,19 +62,35 @@ def train(
                     checkpoint=checkpoint,
                 )
             )
-    (ibjax.sequence.mix(*models) if kind == Kind.mixed else models[0]).save(model, force)
+    with atomically(model, force, sources=[file]) as scratch:
+        (ibjax.sequence.mix(*models) if kind == Kind.mixed else models[0]).save(scratch)
     say(f"Saved {model}")
 
 
 @app.command()
-def score(model: ModelFile, file: TextFile, encoding: Encoding = "utf-8") -> None:
+def score(
+    model: ModelFile,
+    file: TextFile,
+    lines: Annotated[
+        bool, Option("--lines", help="Score each line by itself, and print a row for each.")
+    ] = False,
+    encoding: Encoding = "utf-8",
+) -> None:
     """Print a text's perplexity under a model."""
     found = ibjax.sequence.load(model)
-    logs = found.log_prob(read(file, found.tokens is None, encoding))
+    text = read(file, found.tokens is None, encoding)
+    if lines:
+        print("line\ttokens\tbits\tperplexity")
+        for number, logs in enumerate(found.log_prob_by_line(text), 1):
+            if len(logs):
+                nats = -logs.sum(dtype=float)
+                print(f"{number}\t{len(logs)}\t{nats / LN2:.3f}\t{math.exp(nats / len(logs)):.2f}")
+        return
+    logs = found.log_prob(text)
     nats = -logs.mean(dtype=float)
-    say(
-        f"{len(logs):,} tokens: perplexity {math.exp(nats):.2f}, {nats / math.log(2):.3f} bits each"
-    )
+    unknown = "" if found.tokens is None else f"; {found.count_unknown(text):,} unknown words"
+    each = f"perplexity {math.exp(nats):.2f}, {nats / LN2:.3f} bits each"
+    say(f"{len(logs):,} tokens: {each}{unknown}")
 
 
 @app.command()

@@ -74,10 +74,22 @@ def check_size(size: int) -> None:
 
 @contextlib.contextmanager
 def reading() -> Iterator[None]:
+    """Around checksums and the reading of fields, where an error can only be the archive's."""
+    try:
+        yield
+    except (ValueError, EOFError, lzma.LZMAError) as error:
+        raise ValueError(f"the archive is damaged: {error}") from error
+
+
+@contextlib.contextmanager
+def decoding() -> Iterator[None]:
+    """Around what follows a right checksum. The user must not take the archive for lost."""
     try:
         yield
     except (ValueError, IndexError, EOFError, OSError, lzma.LZMAError, pyppmd.PpmdError) as error:
-        raise ValueError(f"the archive is damaged: {error}") from error
+        raise ValueError(
+            f"the archive is as it was written, so keep it; but decoding failed here: {error}"
+        ) from error
 
 
 def checked_to(archive: bytes, end: int) -> int:
@@ -126,7 +138,7 @@ def coders_in(archive: bytes) -> list[str]:
 def decompress(archive: bytes) -> bytes:
     """The bytes that were compressed, or a ValueError that says why not."""
     found = blocks_in(archive := bytes(archive))
-    with reading():
+    with decoding():
         data = b"".join(block.restore() for block in found)
         if checksum(data) != archive[-8:-4]:
             raise ValueError("what it decodes to has the wrong checksum")

@@ -1,127 +1,141 @@
 """The ladder of models. Each takes a DataFrame and returns a `Network`."""
 
-import graphlib
 import math
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from ibjax.graph.network import Network, family_counts
-from ibjax.graph.ordering import search_orders
-from ibjax.info.columns import Column, is_identifier, learn_table
+from ibjax.graph.constraints import Constraints, Edges, constraints_for, parents_from
+from ibjax.graph.fitting import MAX_CELLS, Parents, fit_tables
+from ibjax.graph.network import Network
+from ibjax.graph.ordering import Limits, search_orders
+from ibjax.info.chance import beats_chance
+from ibjax.info.columns import BINS, is_identifier, learn_table
 from ibjax.info.estimators import estimator
+from ibjax.info.pairs import pairs_of
 from ibjax.info.tally import Tally
 from ibjax.info.units import LN2
+from ibjax.info.values import FrameLike
 from ibjax.inputs import as_count
 
-BINS = 8
-# In one column's table of probabilities.
-MAX_CELLS = 10_000_000
-Parents = list[tuple[int, ...]]
 
-
-def fit_tables(columns: list[Column], codes: np.ndarray, parents: Parents) -> Network:
-    """From the rows that have all of a family, with one imagined row for each value."""
-    sizes, tables = [len(column.labels) for column in columns], []
-    for child, own in enumerate(parents):
-        if (cells := math.prod(sizes[i] for i in (*own, child))) > MAX_CELLS:
-            raise ValueError(
-                f"column {columns[child].name!r} and its parents have {cells:,} combinations, "
-                f"over the limit of {MAX_CELLS:,}"
-            )
-        alone = family_counts(codes, sizes, (child,)) + 1.0
-        # Half of them are spread evenly, and half as the column's own values are.
-        imagined = 0.5 + 0.5 * alone / alone.mean()
-        counts = family_counts(codes, sizes, (*own, child)) + imagined if own else alone
-        tables.append(counts / counts.sum(-1, keepdims=True))
-    return Network(columns, parents, tables, codes.shape[1])
-
-
-def learn(frame: Any, bins: int, structure: Callable[[Tally], Parents]) -> Network:
+def learn(
+    frame: FrameLike,
+    bins: int,
+    required: Edges,
+    forbidden: Edges,
+    structure: Callable[[Tally, Constraints], Parents],
+) -> Network:
     """Constant columns and identifiers stay unconnected: neither says anything of a new row."""
     columns, codes = learn_table(frame, bins)
+    rules = constraints_for([column.name for column in columns], required, forbidden)
     rows, parents = codes.shape[1], dict.fromkeys(range(len(columns)), tuple[int, ...]())
-    free = [i for i, c in enumerate(columns) if len(c.labels) > 1 and not is_identifier(c, rows)]
+    useful = [len(c.labels) > 1 and not is_identifier(c, rows) for c in columns]
+    free = np.flatnonzero(useful | rules.required.any(0) | rules.required.any(1)).tolist()
     if len(free) > 1:
-        for child, own in zip(free, structure(Tally(codes[free])), strict=True):
+        among_free = Constraints(*(edges[np.ix_(free, free)] for edges in rules))
+        for child, own in zip(free, structure(Tally(codes[free]), among_free), strict=True):
             parents[child] = tuple(free[i] for i in own)
     return fit_tables(columns, codes, list(parents.values()))
 
 
-def heaviest_forest(weights: np.ndarray, sizes: np.ndarray) -> Parents:
-    """Prim's algorithm, over the edges of positive weight."""
-    weights = weights * (np.outer(sizes, sizes.astype(float)) <= MAX_CELLS)
+def heaviest_forest(weights: np.ndarray, sizes: np.ndarray, rules: Constraints) -> Parents:
+    """Prim's algorithm, over the edges of positive weight. It grows from required parents first."""
+    if (rules.required.sum(0) > 1).any():
+        raise ValueError("a column of a tree has one parent, but the required edges give it two")
+    is_bound, is_narrow = rules.required.any(0), np.outer(sizes, 1.0 * sizes) <= MAX_CELLS
+    weights = np.nan_to_num(weights) * (is_narrow & ~rules.forbidden) * ~is_bound
+    weights[rules.required] = np.inf
     parents: Parents = [()] * len(weights)
-    best, outside = np.full(len(weights), 1e-12), np.ones(len(weights), bool)
+    best = np.where(is_bound, -1, 1e-12 * (1 + rules.required.any(1)))
+    outside = np.ones(len(weights), bool)
     while outside.any():
         column = int(np.where(outside, best, -np.inf).argmax())
         outside[column] = False
-        for other in np.flatnonzero(outside & (weights[column] > best)):
+        for other in np.flatnonzero(outside & (weights[column] > best.clip(0))):
             best[other], parents[other] = weights[column, other], (column,)
     return parents
 
 
-def independent(frame: Any, *, bins: int = BINS) -> Network:
+def independent(frame: FrameLike, *, bins: int = BINS) -> Network:
     """Each column on its own. Continuous columns go into `bins` bins, here and in every model."""
     return from_edges(frame, [], bins=bins)
 
 
-def chow_liu(frame: Any, method: str = "plugin", *, bins: int = BINS) -> Network:
-    """The tree with the most mutual information on its edges, by any of the entropy estimators.
+def chow_liu(
+    frame: FrameLike,
+    method: str | None = None,
+    *,
+    required: Edges = (),
+    forbidden: Edges = (),
+    bins: int = BINS,
+) -> Network:
+    """The tree with the most mutual information on its edges.
 
-    With "plugin", that is the tree under which the table is most likely.
+    Args:
+        frame: a DataFrame of samples.
+        method: an estimator of entropy. With "plugin", the tree is the one under which the table
+            is most likely. By default only pairs that beat chance are joined: it may be a forest.
+        required: (parent, child) names of edges that it must have.
+        forbidden: those of edges that it must not have.
+        bins: for each continuous column.
 
-    >>> chow_liu({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1], "coin": [0, 1, 0, 1]}).edges
+    Returns:
+        A `Network`.
+
+    >>> chow_liu({"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}).edges
     [('rain', 'wet')]
     """
+
+    def structure(tally: Tally, rules: Constraints) -> Parents:
+        bits, p_values, samples = pairs_of(tally, method)
+        weights = bits * samples / tally.rows * (1 if method else beats_chance(p_values))
+        return heaviest_forest(weights, tally.sizes, rules)
+
     estimator(method)
-    return learn(frame, bins, lambda tally: heaviest_forest(tally.pairwise(method), tally.sizes))
+    return learn(frame, bins, required, forbidden, structure)
 
 
-def bic_forest(frame: Any, *, bins: int = BINS) -> Network:
-    """The forest with the best BIC: an edge must pay for its parameters."""
+def bic_forest(
+    frame: FrameLike, *, required: Edges = (), forbidden: Edges = (), bins: int = BINS
+) -> Network:
+    """The forest with the best BIC: an edge must pay for its parameters. See `chow_liu`."""
 
-    def structure(tally: Tally) -> Parents:
-        price = (
-            np.outer(tally.sizes - 1.0, tally.sizes - 1) * math.log(tally.rows) / (2 * tally.rows)
-        )
-        return heaviest_forest(tally.pairwise("plugin") * LN2 - price, tally.sizes)
+    def structure(tally: Tally, rules: Constraints) -> Parents:
+        bits, _, samples = pairs_of(tally, "plugin")
+        price = np.outer(tally.values - 1.0, tally.values - 1) * math.log(tally.rows) / 2
+        return heaviest_forest((samples * bits * LN2 - price) / tally.rows, tally.sizes, rules)
 
-    return learn(frame, bins, structure)
+    return learn(frame, bins, required, forbidden, structure)
 
 
 def hill_climb(
-    frame: Any,
+    frame: FrameLike,
     max_parents: int = 4,
     *,
+    required: Edges = (),
+    forbidden: Edges = (),
     restarts: int | None = None,
     seed: int = 0,
     bins: int = BINS,
 ) -> Network:
-    """A general network, by greedy search on BIC over the order of the columns.
+    """A general network, by greedy search on BIC over the order of the columns. See `chow_liu`.
 
     Each of `restarts` shakes the best order so far, and climbs again. By default there are more
     where they are cheap: 60 ÷ the columns, and at least one.
     """
     as_count(max_parents, "max_parents", 0)
     as_count(restarts or 0, "restarts", 0)
-    return learn(frame, bins, lambda t: search_orders(t, max_parents, MAX_CELLS, restarts, seed))
+
+    def structure(tally: Tally, rules: Constraints) -> Parents:
+        if (most := rules.required.sum(0).max()) > max_parents:
+            raise ValueError(f"the required edges give a column {most} parents: raise max_parents")
+        return search_orders(tally, Limits(max_parents, MAX_CELLS, rules), restarts, seed)
+
+    return learn(frame, bins, required, forbidden, structure)
 
 
-def from_edges(
-    frame: Any, edges: Iterable[tuple[Hashable, Hashable]], *, bins: int = BINS
-) -> Network:
+def from_edges(frame: FrameLike, edges: Edges, *, bins: int = BINS) -> Network:
     """The probabilities for a graph of your own, given as (parent, child) names."""
     columns, codes = learn_table(frame, bins)
-    place = {column.name: i for i, column in enumerate(columns)}
-    graph: dict[Hashable, list] = {name: [] for name in place}
-    for parent, child in dict.fromkeys(map(tuple, edges)):
-        if unknown := [name for name in (parent, child) if name not in place]:
-            raise ValueError(f"an edge names {unknown[0]!r}, which is not a column of the table")
-        graph[child].append(parent)
-    try:
-        graphlib.TopologicalSorter(graph).prepare()
-    except graphlib.CycleError as error:
-        raise ValueError(f"the graph has a cycle: {' → '.join(map(str, error.args[1]))}") from None
-    return fit_tables(columns, codes, [tuple(place[p] for p in own) for own in graph.values()])
+    return fit_tables(columns, codes, parents_from([column.name for column in columns], edges))

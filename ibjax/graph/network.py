@@ -4,25 +4,26 @@ import dataclasses
 import functools
 import graphlib
 import math
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ibjax.files import PathLike
-from ibjax.graph import export
-from ibjax.graph.inference import Recipe, infer, plan_elimination
-from ibjax.graph.noise import likelihoods
-from ibjax.info.columns import MISSING, Column, as_frame, codes_of, is_identifier
+from ibjax.graph import formats, inference
+from ibjax.graph.inference import Channels, Question
+from ibjax.graph.noise import Noise, likelihoods
+from ibjax.info.columns import Column, codes_of, is_identifier, values_of
+from ibjax.info.values import MISSING, FrameLike, as_frame
 from ibjax.inputs import as_count
 from ibjax.saving import load_model, save_model
 
-# Inference takes as many rows at a time as keep about this many numbers.
-WORKSPACE = 2**23
+# An error lists this many of a column's values.
+SHOWN_VALUES = 20
 
 
-def family_counts(codes: np.ndarray, sizes: list[int], family: tuple[int, ...]) -> np.ndarray:
+def family_counts(codes: np.ndarray, sizes: list[int], family: Sequence[int]) -> np.ndarray:
     """Over the rows that have all these columns."""
     part, shape = codes[list(family)], [sizes[i] for i in family]
     if part.min() == MISSING:
@@ -41,7 +42,7 @@ class Network:
     columns: list[Column]
     parents: list[tuple[int, ...]]
     tables: list[np.ndarray]  # [*parents, column]
-    rows: int  # that it was learned from
+    rows: int  # that it was learned from; 0 if unknown
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} columns, {len(self.edges)} edges)"
@@ -59,7 +60,7 @@ class Network:
     @functools.cached_property
     def is_exact(self) -> bool:
         """Whether inference is, however many cells of a row are unknown. It always is on a tree."""
-        return not any(is_copy for _, is_copy in self._plan(set())[0].evidence.values())
+        return inference.is_always_exact(self.parents, self._sizes, self._linked)
 
     def table(self, column: Hashable) -> pd.DataFrame:
         """P(column | parents), with a row for each combination of the parents."""
@@ -74,20 +75,13 @@ class Network:
             self.tables[i].reshape(-1, self._sizes[i]), index, self.columns[i].labels
         )
 
-    def log_prob(self, frame: Any) -> np.ndarray:
+    def log_prob(self, frame: FrameLike) -> np.ndarray:
         """The natural logarithm of each row's probability. A binned number counts as its bin."""
         codes, unseen = self._encode(as_frame(frame))
-        logs = unseen * math.log(0.5 / (self.rows + 1))
-        linked = sorted(self._linked)
-        whole = (codes[linked] != MISSING).all(0)
-        for i, table in enumerate(self.tables):
-            terms = np.log(table)[tuple(codes[j] for j in (*self.parents[i], i))]
-            logs += terms * (whole if i in self._linked else codes[i] != MISSING)
-        for rows, log_z, _ in self._infer(codes, np.flatnonzero(~whole), set()):
-            logs[rows] += log_z
-        return logs
+        logs = unseen.sum(0) * math.log(0.5 / (self.rows + 1))
+        return logs + inference.log_prob(self.parents, self.tables, codes)
 
-    def bic(self, frame: Any) -> float:
+    def bic(self, frame: FrameLike) -> float:
         """The graph's BIC in nats: its best log-likelihood, less ½·log N for each parameter."""
         codes, score = self._encode(as_frame(frame))[0], 0.0
         for i, own in enumerate(self.parents):
@@ -96,8 +90,8 @@ class Network:
             score -= math.log(codes.shape[1]) / 2 * (counts.size - counts[..., 0].size)
         return float(score)
 
-    def sample(self, rows: int = 1, seed: Any = 0) -> pd.DataFrame:
-        """New rows. A binned column gives its bins' medians."""
+    def sample(self, rows: int = 1, seed: int | Sequence[int] = 0) -> pd.DataFrame:
+        """New rows. A binned column gives numbers from within its bins."""
         rows = as_count(rows, "rows", 0)
         rng, codes = np.random.default_rng(seed), np.zeros((len(self.columns), rows), np.int32)
         for i in graphlib.TopologicalSorter(dict(enumerate(self.parents))).static_order():
@@ -107,34 +101,48 @@ class Network:
             place = table.cumsum().searchsorted(row + rng.random(rows), "right")
             codes[i] = (place - row * table.shape[-1]).clip(0, table.shape[-1] - 1)
         return pd.DataFrame(
-            {c.name: c.labels[own] for c, own in zip(self.columns, codes, strict=True)}
+            {c.name: values_of(c, own, rng) for c, own in zip(self.columns, codes, strict=True)}
         )
 
-    def predict_proba(self, frame: Any, column: Hashable) -> pd.DataFrame:
+    def predict_proba(self, frame: FrameLike, column: Hashable) -> pd.DataFrame:
         """The distribution of one column, given the rest of each row. It need not be in `frame`."""
         frame, i = as_frame(frame), self._place(column)
-        chances = np.zeros((len(frame), self._sizes[i]))
-        for rows, _, found in self._infer(self._encode(frame, i)[0], np.arange(len(frame)), {i}):
-            chances[rows] = found[i]
+        chances = self._posterior(self._encode(frame, i)[0], i)
         return pd.DataFrame(chances, frame.index, self.columns[i].labels)
 
-    def predict(self, frame: Any, column: Hashable) -> pd.Series:
+    def query(self, column: Hashable, evidence: Mapping | None = None) -> pd.Series:
+        """P(column | evidence), by the column's values; by its bins' medians if it is binned.
+
+        `evidence` maps the names of any other columns to their values.
+        """
+        i, codes = self._place(column), np.full((len(self.columns), 1), MISSING, np.int32)
+        for name, value in (evidence or {}).items():
+            j, given = self._place(name), pd.Series([value], name=name)
+            if j == i:
+                raise ValueError(f"column {name!r} is both asked for and given as evidence")
+            codes[j] = codes_of(self.columns[j], given)
+            if codes[j, 0] == self._sizes[j]:
+                raise self._unknown(j, given)
+        may_be_impossible = not all(table.all() for table in self.tables)
+        if may_be_impossible and inference.log_prob(self.parents, self.tables, codes) == -np.inf:
+            raise ValueError(f"the evidence {evidence} has probability zero")
+        return pd.Series(self._posterior(codes, i)[0], self.columns[i].labels, name=column)
+
+    def predict(self, frame: FrameLike, column: Hashable) -> pd.Series:
         """The most probable value of one column, given the rest of each row."""
         frame, i = as_frame(frame), self._place(column)
-        best = self._most_probable(self._encode(frame, i)[0], np.arange(len(frame)), {i})
+        best = self._most_probable(self._encode(frame, i)[0], {i})
         return pd.Series(self.columns[i].labels[best[i]], frame.index, name=column)
 
-    def impute(self, frame: Any) -> pd.DataFrame:
+    def impute(self, frame: FrameLike) -> pd.DataFrame:
         """A copy, with each missing cell given its most probable value."""
         frame = as_frame(frame)
-        codes = self._encode(frame)[0]
-        gaps = np.array([frame[name].isna() for name in self.names])
-        best = self._most_probable(
-            codes, np.flatnonzero(gaps.any(0)), {*np.flatnonzero(gaps.any(1))}
-        )
+        codes, unseen = self._encode(frame)
+        gaps = (codes == MISSING) & ~unseen
+        best = self._most_probable(codes, set(np.flatnonzero(gaps.any(1)).tolist()))
         return self._replace(frame, best, gaps)
 
-    def denoise(self, frame: Any, noise: Any) -> pd.DataFrame:
+    def denoise(self, frame: FrameLike, noise: Noise | Mapping[Hashable, Noise]) -> pd.DataFrame:
         """A copy, with each noisy cell given its most probable true value.
 
         `noise` is the chance that a cell was swapped for another of its column's values. Or it is a
@@ -144,10 +152,10 @@ class Network:
         frame = as_frame(frame)
         if not isinstance(noise, Mapping):
             noise = {c.name: noise for c in self.columns if not is_identifier(c, self.rows)}
-        channels = {self._place(name): one for name, one in noise.items()}
-        channels = {i: likelihoods(self.columns[i], one) for i, one in channels.items()}
+        places = map(self._place, noise)
+        channels = {i: likelihoods(self.columns[i], noise[self.names[i]]) for i in places}
         codes = self._encode(frame)[0]
-        best = self._most_probable(codes, np.arange(len(frame)), set(channels), channels)
+        best = self._most_probable(codes, set(channels), channels)
         return self._replace(frame, best, (best != codes) & (codes != MISSING))
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
@@ -156,12 +164,12 @@ class Network:
         save_model(path, "Network", state, overwrite)
 
     def to_bif(self) -> str:
-        """In the Bayesian Interchange Format. Characters that it cannot hold become _."""
-        return export.to_bif(self.columns, self.parents, self.tables)
+        """In the Bayesian Interchange Format. Names are respelled where it cannot hold them."""
+        return formats.to_bif(self.columns, self.parents, self.tables)
 
     def to_dot(self) -> str:
         """The graph, for Graphviz."""
-        return export.to_dot(self.names, self.parents)
+        return formats.to_dot(self.names, self.parents)
 
     @functools.cached_property
     def _sizes(self) -> list[int]:
@@ -176,8 +184,10 @@ class Network:
             raise ValueError(f"the model has no column {name!r}; its columns are {self.names}")
         return self.names.index(name)
 
-    def _encode(self, frame: pd.DataFrame, hidden: int | None = None) -> tuple[np.ndarray, Any]:
-        """The codes [columns, rows], and how many in each row were unseen and are now missing."""
+    def _encode(
+        self, frame: pd.DataFrame, hidden: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The codes [columns, rows], and which were unseen and are now missing."""
         codes = np.full((len(self.columns), len(frame)), MISSING, np.int32)
         for i, column in enumerate(self.columns):
             if i != hidden:
@@ -185,38 +195,38 @@ class Network:
                     raise ValueError(f"the table has no column {column.name!r}")
                 codes[i] = codes_of(column, frame[column.name])
         unseen = codes == np.array(self._sizes)[:, None]
-        return np.where(unseen, MISSING, codes), unseen.sum(0)
+        for i in np.flatnonzero(unseen.any(1) & (unseen | (codes == MISSING)).all(1)).tolist():
+            # New identifiers are expected, and so is one stray value among blanks.
+            is_known = self._sizes[i] > 1 and not is_identifier(self.columns[i], self.rows)
+            if is_known and unseen[i].sum() >= min(2, len(frame)):
+                raise self._unknown(i, frame[self.names[i]])
+        return np.where(unseen, MISSING, codes), unseen
 
-    def _plan(self, wanted: set[int]) -> tuple[Recipe, list[int]]:
-        used = sorted(self._linked | wanted)
-        return plan_elimination([(*self.parents[i], i) for i in used], self._sizes), used
+    def _unknown(self, i: int, values: pd.Series) -> ValueError:
+        column = self.columns[i]
+        known = [repr(label) for label in column.labels[column.bins :].tolist()]
+        known = ["numbers"] * bool(column.bins) + known
+        shown = ", ".join(known[:SHOWN_VALUES] + ["..."] * (len(known) > SHOWN_VALUES))
+        return ValueError(
+            f"the model knows no {values.dropna().tolist()[0]!r} in column {column.name!r}; "
+            f"its values are {shown}"
+        )
 
-    def _infer(
-        self, codes: np.ndarray, rows: np.ndarray, wanted: set[int], channels: Any = ()
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, dict]]:
-        """Chunk by chunk: the rows, their log-probabilities, and the wanted columns' posteriors."""
-        if not len(rows) or not self._linked | wanted:
-            return
-        recipe, used = self._plan(wanted)
-        numbers = sum(math.prod(self._sizes[i] for i in s[1:]) for s in recipe.scopes[len(used) :])
+    def _posterior(self, codes: np.ndarray, i: int) -> np.ndarray:
+        chances = np.zeros((codes.shape[1], self._sizes[i]))
+        for answer in inference.answers(self.parents, self.tables, Question(codes, {i}, {})):
+            chances[answer.rows] = answer.posteriors[i]
+        if len(impossible := np.flatnonzero(~chances.any(1))):
+            raise ValueError(f"row {impossible[0]} has probability zero")
+        return chances
 
-        def evidence(i: int, seen: np.ndarray) -> np.ndarray:
-            fits = (
-                channels[i](seen) if i in channels else seen[:, None] == np.arange(self._sizes[i])
-            )
-            return np.where(seen[:, None] == MISSING, 1.0, fits)
-
-        for part in np.array_split(
-            rows, min(math.ceil(len(rows) * numbers / WORKSPACE), len(rows))
-        ):
-            given = {i: evidence(i, codes[i, part]) for i in used}
-            yield part, *infer(recipe, [self.tables[i] for i in used], given, wanted)
-
-    def _most_probable(self, codes: np.ndarray, *query: Any) -> np.ndarray:
-        best = codes.copy()
-        for rows, _, posteriors in self._infer(codes, *query):
-            for i, posterior in posteriors.items():
-                best[i, rows] = posterior.argmax(1)
+    def _most_probable(
+        self, codes: np.ndarray, wanted: set[int], channels: Channels | None = None
+    ) -> np.ndarray:
+        best, question = codes.copy(), Question(codes, wanted, channels or {}, only_best=True)
+        for answer in inference.answers(self.parents, self.tables, question) if wanted else ():
+            for i, posterior in answer.posteriors.items():
+                best[i, answer.rows] = posterior.argmax(1)
         return best
 
     def _replace(self, frame: pd.DataFrame, codes: np.ndarray, where: np.ndarray) -> pd.DataFrame:
@@ -235,9 +245,11 @@ class Network:
 
 
 def load(path: PathLike) -> Network:
-    """The model that `Network.save` wrote."""
+    """The model that `Network.save` wrote, or one from a file that ends in .bif or .bif.gz."""
+    if Path(path).name.lower().endswith((".bif", ".bif.gz")):
+        return Network(*formats.read_bif(Path(path)), rows=0)
 
-    def build(columns: list, **rest: Any) -> Network:
-        return Network([Column(*column) for column in columns], **rest)
+    def build(columns: list, parents: list, tables: list, rows: int) -> Network:
+        return Network([Column(*column) for column in columns], parents, tables, rows)
 
     return load_model(path, {"Network": build})

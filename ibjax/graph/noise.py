@@ -2,15 +2,16 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ibjax.info.columns import Column
 
+type Noise = float | pd.DataFrame
 
-def likelihoods(column: Column, noise: Any) -> Callable[[np.ndarray], np.ndarray]:
+
+def likelihoods(column: Column, noise: Noise) -> Callable[[np.ndarray], np.ndarray]:
     """From the codes seen, to P(seen | each true value) as [rows, values]."""
     size, about = len(column.labels), f"the noise of column {column.name!r}"
     if isinstance(noise, numbers.Real):

@@ -6,11 +6,15 @@ searches by single edges stop in. Sets of columns are the bits of an integer.
 """
 
 import functools
+import graphlib
 import math
 import random
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from ibjax.graph.constraints import Constraints
 from ibjax.info.tally import Tally
 
 # Gains under this, in nats, are rounding: graphs that say the same thing score the same.
@@ -20,27 +24,61 @@ SAMPLE = 15_000
 
 
 def members(columns: int) -> tuple[int, ...]:
-    lowest = columns & -columns
-    return (lowest.bit_length() - 1, *members(columns ^ lowest)) if columns else ()
+    found = []
+    while columns:
+        found.append((columns & -columns).bit_length() - 1)
+        columns &= columns - 1
+    return tuple(found)
+
+
+def as_set(columns: Iterable[int]) -> int:
+    return sum(1 << int(column) for column in columns)
+
+
+class Limits(NamedTuple):
+    max_parents: int
+    max_cells: int
+    edges: Constraints
 
 
 class Families:
     """For each column, the sets of parents worth having, found as orders ask for them."""
 
-    def __init__(self, tally: Tally, max_parents: int, max_cells: int) -> None:
-        self.sizes, self.max_parents, self.max_cells = tally.sizes * 1.0, max_parents, max_cells
-        self.price = math.log(tally.rows) / 2
-        self.nats_with = functools.cache(lambda columns: tally.nats_with(members(columns)))
-        alone = self.nats_with(0) + self.price * (self.sizes - 1)
+    def __init__(self, tally: Tally, limits: Limits) -> None:
+        self.sizes, self.values, self.limits = tally.sizes * 1.0, tally.values * 1.0, limits
+        self.price, self.has_gaps = math.log(tally.rows) / 2, tally.has_gaps.tolist()
+        self.counted = functools.cache(lambda own, having: tally.nats_with(members(own), having))
+        self.required = [as_set(np.flatnonzero(own)) for own in limits.edges.required.T]
+        self.has_required = any(self.required)
         # Each is (−BIC, parents), the best first.
-        self.found = [[(cost, 0)] for cost in alone.tolist()]
-        self.known = [{0} for _ in alone]
-        self.grown: list[set[int]] = [set() for _ in alone]
-        self.candidates = [0] * len(alone)
+        self.found = [[(self.cost(child, own), own)] for child, own in enumerate(self.required)]
+        self.known = [{own} for own in self.required]
+        self.grown: list[set[int]] = [set() for _ in self.required]
+        self.candidates = [0] * len(self.required)
+
+    def nats_with(self, columns: int, child: int) -> np.ndarray:
+        """Over the rows that have the child, or columns that are blank together would be joined."""
+        return self.counted(columns, child if self.has_gaps[child] else None)
+
+    def cost(self, child: int, parents: int) -> float:
+        cells = math.prod(self.sizes[i] for i in members(parents)) * (self.values[child] - 1)
+        nats = self.nats_with(parents, child)
+        # Any one of the parents, joined to them all, leaves their own likelihood.
+        given = nats[members(parents)[0]] if parents else 0
+        return float(nats[child] - given + self.price * cells)
+
+    def places_for(self, column: int, others: list[int]) -> range:
+        """Where among them it may stand: after its required parents, and before its children."""
+        first, last = 0, len(others)
+        if self.has_required:
+            before = [i for i, other in enumerate(others) if self.required[column] >> other & 1]
+            after = [i for i, other in enumerate(others) if self.required[other] >> column & 1]
+            first, last = max(before, default=-1) + 1, min(after, default=last)
+        return range(first, last + 1)
 
     def best(self, child: int, allowed: int) -> tuple[float, int]:
         """The cheapest family within `allowed`, which no further parent improves."""
-        barred = ~allowed
+        barred = ~(allowed | self.required[child])
         while True:
             for family in self.found[child]:
                 if not family[1] & barred:
@@ -50,22 +88,19 @@ class Families:
             self.grow(child, *family)
 
     def suggest(self, child: int, parents: int) -> None:
-        cells = math.prod(self.sizes[i] for i in members(parents)) * (self.sizes[child] - 1)
-        nats = self.nats_with(parents)
-        # Any one of the parents, joined to them all, leaves their own likelihood.
-        cost = nats[child] - (nats[members(parents)[0]] if parents else 0) + self.price * cells
-        self.found[child] = sorted([*self.found[child], (cost, parents)])
+        self.found[child] = sorted([*self.found[child], (self.cost(child, parents), parents)])
 
     def grow(self, child: int, cost: float, parents: int) -> None:
         """Try each further parent."""
         self.grown[child].add(parents)
-        if parents.bit_count() >= self.max_parents:
+        if parents.bit_count() >= self.limits.max_parents:
             return
         family = parents | 1 << child
         rows = math.prod(self.sizes[i] for i in members(parents)) * self.sizes
-        costs = self.nats_with(family) - self.nats_with(parents)
-        costs += self.price * (self.sizes[child] - 1) * rows
-        better = (costs < cost - TIE) & (rows * self.sizes[child] <= self.max_cells)
+        costs = self.nats_with(family, child) - self.nats_with(parents, child)
+        costs += self.price * (self.values[child] - 1) * rows
+        better = (costs < cost - TIE) & (rows * self.sizes[child] <= self.limits.max_cells)
+        better &= ~self.limits.edges.forbidden[:, child]
         found, known = self.found[child], self.known[child]
         for other, price in zip(better.nonzero()[0].tolist(), costs[better].tolist(), strict=True):
             if not family >> other & 1 and (larger := parents | 1 << other) not in known:
@@ -98,8 +133,9 @@ def move(order: list[int], column: int, families: Families, rng: random.Random) 
         if families.candidates[column] >> other & 1:
             own = families.best(column, before)[0]
         costs.append(own + change)
-    least = min(costs) + TIE
-    others.insert(rng.choice([i for i, cost in enumerate(costs) if cost <= least]), column)
+    places = families.places_for(column, others)
+    least = min(costs[places.start : places.stop]) + TIE
+    others.insert(rng.choice([i for i in places if costs[i] <= least]), column)
     return others
 
 
@@ -113,24 +149,29 @@ def climb(order: list[int], families: Families, rng: random.Random) -> tuple[flo
 
 
 def search_orders(
-    tally: Tally, max_parents: int, max_cells: int, restarts: int | None, seed: int
+    tally: Tally, limits: Limits, restarts: int | None, seed: int
 ) -> list[tuple[int, ...]]:
     """Each column's parents."""
     sample, rng = tally, random.Random(seed)
     if tally.rows > 2 * SAMPLE:
         rows = rng.sample(range(tally.rows), SAMPLE)
-        sample = Tally(np.array([codes[rows] for codes in tally.codes]))
-    families = Families(sample, max_parents, max_cells)
-    best = climb(np.argsort(-families.nats_with(0), kind="stable").tolist(), families, rng)
+        codes = np.array([own[rows] for own in tally.codes])
+        sample = Tally(np.where(codes < tally.values[:, None], codes, -1))
+    families = Families(sample, limits)
+    order = np.argsort(-sample.nats_with(()), kind="stable").tolist()
+    if limits.edges.required.any():
+        graph = {column: members(families.required[column]) for column in order}
+        order = list(graphlib.TopologicalSorter(graph).static_order())
+    best = climb(order, families, rng)
     for _ in range(max(60 // len(best[1]), 1) if restarts is None else restarts):
         order = list(best[1])
         for column in rng.sample(order, max(len(order) // 3, 2)):
             order.remove(column)
-            order.insert(rng.randrange(len(order) + 1), column)
+            order.insert(rng.choice(families.places_for(column, order)), column)
         best = min(best, climb(order, families, rng))
     chosen = families_in(best[1], families)
     if sample is not tally:
-        families = Families(tally, max_parents, max_cells)
+        families = Families(tally, limits)
         for child, (_, parents) in chosen.items():
             families.suggest(child, parents)
         chosen = families_in(best[1], families)

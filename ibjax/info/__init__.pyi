@@ -9,3 +9,4 @@ from .estimates import (
 )
 from .joint import Joint as Joint
 from .measures import conditional_entropy as conditional_entropy, entropy as entropy
+from .parsing import parse_table as parse_table

@@ -8,11 +8,13 @@ import functools
 import json
 from collections.abc import Callable
 from importlib import resources
-from typing import Any
 
 import numpy as np
 
 from ibjax.info.units import LN2
+
+# Where over this share of the samples have a value of their own, nothing can be estimated.
+MOST_SINGLES = 0.9
 
 Total = Callable[[np.ndarray], np.ndarray]
 
@@ -63,7 +65,15 @@ def jvhw(k: np.ndarray, total: Total) -> np.ndarray:
     return shares
 
 
-METHODS: dict[str, Callable] = {
+def default(k: np.ndarray, total: Total) -> np.ndarray:
+    """JVHW less the 1/2n that it gives even a constant. NaN if nearly every symbol is seen once."""
+    n = total(k)
+    shares = jvhw(k, total) - k / (2 * n**2)
+    return np.where(k == n, 0, np.where(total(k == 1) > MOST_SINGLES * n, np.nan, shares))
+
+
+Estimator = Callable[[np.ndarray, Total], np.ndarray]
+METHODS: dict[str, Estimator] = {
     "plugin": plugin,
     "miller-madow": miller_madow,
     "jvhw": jvhw,
@@ -71,14 +81,18 @@ METHODS: dict[str, Callable] = {
 }
 
 
-def estimator(method: str) -> Callable:
+def estimator(method: str | None) -> Estimator:
+    if method is None:
+        return default
     name = str(method).lower().replace("_", "-")
     if name not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}")
     return METHODS[name]
 
 
-def entropies(counts: np.ndarray, sample: np.ndarray, method: str, times: Any = 1) -> np.ndarray:
+def entropies(
+    counts: np.ndarray, sample: np.ndarray, method: str | None, times: np.ndarray | int = 1
+) -> np.ndarray:
     """Each sample's entropy in bits, from positive counts that each stand for `times` symbols."""
 
     def total(values: np.ndarray) -> np.ndarray:

@@ -38,6 +38,10 @@ def encode(samples: Any) -> tuple[np.ndarray, Labels]:
     """Number the distinct samples, in sorted order if they have one. Missing is one more value."""
     import pandas as pd
 
+    from ibjax.info.values import is_foreign_frame, one_spelling, to_pandas
+
+    if is_foreign_frame(samples):
+        samples = to_pandas(samples)
     if getattr(samples, "ndim", 1) == 2:
         frame = samples if isinstance(samples, pd.DataFrame) else pd.DataFrame(np.asarray(samples))
         codes, labels = zip(*(encode(column) for _, column in frame.items()), strict=True)
@@ -55,6 +59,8 @@ def encode(samples: Any) -> tuple[np.ndarray, Labels]:
         numbers, values = pd.factorize(samples, sort=True, use_na_sentinel=False)
     except TypeError:
         numbers, values = pd.factorize(samples, use_na_sentinel=False)
+    if (spelled := one_spelling(samples, values)) is not samples:
+        return encode(spelled)
     return numbers, tuple(values.tolist())
 
 

@@ -1,12 +1,10 @@
 """Counting a set of a table's columns together with each other column, all in one product."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import sparse
 
-from ibjax.info.estimators import entropies
 from ibjax.info.sparse import renumber
 
 # Columns of more values than this are counted one by one: their indicators would be too wide.
@@ -18,8 +16,9 @@ ONES, STEPS = np.ones(CHUNK, np.uint16), np.arange(CHUNK + 1, dtype=np.int32)
 
 class Tally:
     def __init__(self, codes: np.ndarray) -> None:
-        """`codes` is [columns, rows]. A missing cell, −1, counts as one more value."""
-        self.sizes = codes.max(1) + 1 + (codes.min(1) < 0)
+        """`codes` is [columns, rows]. A missing cell, −1, is numbered after the values."""
+        self.values, self.has_gaps = codes.max(1) + 1, codes.min(1) < 0
+        self.sizes = self.values + self.has_gaps
         self.codes = [
             c % size if c.min() < 0 else c for c, size in zip(codes, self.sizes, strict=True)
         ]
@@ -27,6 +26,7 @@ class Tally:
         narrow = np.flatnonzero(self.sizes <= NARROW)
         self.wide = np.flatnonzero(self.sizes > NARROW)
         self.owner = np.repeat(narrow, self.sizes[narrow])
+        self.value = np.arange(len(self.owner)) - self.owner.searchsorted(self.owner)
         self.indicators = np.zeros((self.rows, len(self.owner)), np.uint16)
         starts = np.arange(self.rows) * len(self.owner)
         for column in narrow:
@@ -35,7 +35,7 @@ class Tally:
             ] = 1
         counts = np.arange(self.rows + 1)
         self.surprise = -counts * np.log(counts.clip(1) / self.rows)
-        self.members: dict[tuple[int, int], Any] = {}
+        self.members: dict[tuple[int, int], sparse.csc_array] = {}
 
     def combine(self, keys: np.ndarray, size: int, column: int) -> tuple[np.ndarray, int]:
         """Number the rows by one more column."""
@@ -46,11 +46,14 @@ class Tally:
         used, keys = renumber(keys + self.codes[column], size)
         return keys.astype(np.int32), len(used)
 
-    def count_with(self, columns: Iterable[int]) -> tuple[np.ndarray, Iterator[np.ndarray]]:
-        """These columns' counts against the narrow columns' values, and with each wide one."""
+    def keys_of(self, columns: Iterable[int]) -> tuple[np.ndarray, int]:
         keys, size = np.zeros(self.rows, np.int32), 1
         for column in columns:
             keys, size = self.combine(keys, size, column)
+        return keys, size
+
+    def count_narrow(self, keys: np.ndarray, size: int) -> np.ndarray:
+        """Each key's counts against the values of all the narrow columns."""
         table = np.zeros((size, len(self.owner)), int)
         for first in range(0, self.rows, CHUNK):
             part = keys[first : first + CHUNK]
@@ -61,26 +64,46 @@ class Tally:
                 )
             self.members[shape].indices = part
             table += self.members[shape] @ self.indicators[first : first + CHUNK]
-        return table, (np.bincount(self.combine(keys, size, j)[0]) for j in self.wide.tolist())
+        return table
 
-    def nats_with(self, columns: Iterable[int]) -> np.ndarray:
-        """The table's negative log-likelihood in these columns and each further one."""
-        table, wide = self.count_with(columns)
+    def nats_with(self, columns: Iterable[int], having: int | None = None) -> np.ndarray:
+        """The table's negative log-likelihood in these columns and each further one.
+
+        With `having`, over the rows in which that column is not missing.
+        """
+        keys, size = self.keys_of(columns)
+        present: slice | np.ndarray = slice(None)
+        if having is None:
+            table, offset = self.count_narrow(keys, size), 0
+        else:
+            present = self.codes[having] < self.values[having]
+            # `surprise` takes each count as a share of all the rows, and not of those present.
+            offset = self.surprise[np.count_nonzero(present)]
+            table = self.count_narrow(np.where(present, keys, np.int32(size)), size + 1)[:size]
         nats = np.bincount(self.owner, self.surprise.take(table).sum(0), len(self.sizes)) * 1.0
-        nats[self.wide] = [self.surprise.take(counts).sum() for counts in wide]
-        return nats
+        for j in self.wide.tolist():
+            nats[j] = self.surprise.take(np.bincount(self.combine(keys, size, j)[0][present])).sum()
+        return nats - offset
 
-    def entropies_with(self, column: int, method: str) -> np.ndarray:
-        """The estimated entropy of this column together with each, in bits."""
-        table, wide = self.count_with([column])
-        counts = [table[table > 0], *(found[found > 0] for found in wide)]
-        owners = np.r_[
-            self.owner[table.nonzero()[1]], self.wide.repeat(np.fromiter(map(len, counts[1:]), int))
-        ]
-        return entropies(np.concatenate(counts), owners, method)
+    def counts_of(self, column: int) -> np.ndarray:
+        """Of its values that occur."""
+        counts = np.bincount(self.codes[column])[: self.values[column]]
+        return counts[counts > 0]
 
-    def pairwise(self, method: str) -> np.ndarray:
-        """Mutual informations in bits, with the entropies on the diagonal."""
-        together = np.array([self.entropies_with(i, method) for i in range(len(self.sizes))])
-        alone = together.diagonal()
-        return (alone[:, None] + alone - (together + together.T) / 2).clip(0)
+    def cells_with(self, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The filled cells of its table with each later column, without missing values.
+
+        Each has that column, numbers for its row and column among all the tables', and its count.
+        """
+        own, size = self.codes[column].astype(np.int32), int(self.sizes[column])
+        table = self.count_narrow(own, size) * (self.owner > column)
+        x, place = table.nonzero()
+        parts: list[tuple] = [(self.owner[place], x, self.value[place], table[x, place])]
+        for j in self.wide[self.wide > column]:
+            width = int(self.sizes[j])
+            used, places = renumber(own.astype(np.int64) * width + self.codes[j], size * width)
+            parts.append((np.full(len(used), j), *np.divmod(used, width), np.bincount(places)))
+        other, x, y, counts = map(np.concatenate, zip(*parts, strict=True))
+        kept = (x < self.values[column]) & (y < self.values[other])
+        later, starts = other - column - 1, self.sizes.cumsum() - self.sizes
+        return other[kept], (later * size + x)[kept], (starts[other] + y)[kept], counts[kept]

@@ -12,6 +12,7 @@ from ibjax.bottleneck.inputs import as_single_lam
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.columns import Column, codes_of, learn_column
 from ibjax.info.sparse import from_cells, is_sparse, to_dense
+from ibjax.info.values import is_foreign_frame, to_pandas
 from ibjax.inputs import as_count
 from ibjax.learn.base import Classifier, Estimator, classes_of
 from ibjax.learn.decoders import Levels, decoder_from, descend, from_columns
@@ -195,6 +196,8 @@ class MultiTaskClassifier(Classifier, Estimator):
 
     def _split(self, X: Any, fitting: bool) -> tuple[pd.DataFrame, pd.Series]:
         """The columns of X, and the task."""
+        if is_foreign_frame(X):
+            X = to_pandas(X)
         if not isinstance(X, pd.DataFrame):
             X = X.toarray() if is_sparse(X) else X
             X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))

@@ -137,7 +137,7 @@ def recurrent(
     as it goes, and resumes from there.
     """
     width, epochs = as_count(width, "width"), as_count(epochs, "epochs")
-    (tokens, numbers), rng = learn_tokens(text, unit), np.random.default_rng(seed)
+    (tokens, numbers, unknown), rng = learn_tokens(text, unit), np.random.default_rng(seed)
     shares = (np.bincount(numbers, minlength=size_of(tokens)) + 0.5) / len(numbers)
     streams = in_streams(numbers, int(np.clip(len(numbers) // (4 * SPAN), 1, STREAMS)))
     gates = rng.normal(0, width**-0.5, (2, width, 4 * width))
@@ -152,4 +152,5 @@ def recurrent(
         progress,
         checkpoint,
     )
-    return Recurrent(tokens, [np.asarray(array) for array in jax.tree.leaves(network)])
+    weights = [np.asarray(array) for array in jax.tree.leaves(network)]
+    return Recurrent(tokens, weights, unknown_words=unknown)

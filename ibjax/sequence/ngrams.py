@@ -16,6 +16,9 @@ from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import Vocabulary, learn_tokens, size_of
 
 MAX_ORDER = 16
+USUAL_DISCOUNT = 0.75
+# If a greater share of the n-grams is seen five times or more, the rarer ones say nothing of them.
+MOST_FREQUENT = 0.9
 
 
 def contexts_after(
@@ -28,12 +31,17 @@ def contexts_after(
 
 
 def discounts(counts: np.ndarray) -> np.ndarray:
-    """What is taken from each count, by how many n-grams have counts of 1 to 4."""
+    """What is taken from each count, by how many n-grams have counts of 1 to 4.
+
+    The formula holds where those numbers fall, as in natural text. In a text that repeats they do
+    not, and a few stray lines would decide it.
+    """
     n, sizes = np.bincount(counts.clip(max=5), minlength=6), np.arange(1, 4)
-    if not n[1:5].all():
-        return np.minimum(counts, 0.75)
-    taken = sizes - (sizes + 1) * n[1] / (n[1] + 2 * n[2]) * n[2:5] / n[1:4]
-    return np.r_[0, taken.clip(0.05)][counts.clip(max=3)]
+    if n[1:5].all() and n[1] > n[2] > n[3:5].max() and (counts >= 5).mean() < MOST_FREQUENT:
+        taken = sizes - (sizes + 1) * n[1] / (n[1] + 2 * n[2]) * n[2:5] / n[1:4]
+        if taken.min() > 0:
+            return np.r_[0, taken][counts.clip(max=3)]
+    return np.minimum(counts, USUAL_DISCOUNT)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +72,9 @@ class NGram(LanguageModel):
             yield contexts, grams
             contexts = contexts_after(grams, numbers, self.tokens, order)
 
+    def forgets_at_line_ends(self) -> bool:
+        return True
+
     def score(self, numbers: np.ndarray) -> np.ndarray:
         chances = np.full(len(numbers), 1 / size_of(self.tokens))
         for (_, own, spare), (contexts, grams) in zip(
@@ -92,7 +103,7 @@ def ngram(text: str | bytes, order: int = 5, *, unit: str = "word") -> LanguageM
     'cat'
     """
     order = as_count(order, "order", most=MAX_ORDER)
-    tokens, numbers = learn_tokens(text, unit)
+    tokens, numbers, unknown = learn_tokens(text, unit)
     contexts, all_keys, all_counts = np.zeros(len(numbers), np.int64), [], []
     shorter = None
     for length in range(1, order + 1):
@@ -110,4 +121,4 @@ def ngram(text: str | bytes, order: int = 5, *, unit: str = "word") -> LanguageM
         shorter = np.full(len(numbers), -1)
         shorter[where] = places
         contexts = contexts_after(shorter, numbers, tokens, length)
-    return NGram(tokens, all_keys, all_counts)
+    return NGram(tokens, all_keys, all_counts, unknown_words=unknown)

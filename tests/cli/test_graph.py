@@ -11,9 +11,10 @@ def test_entropies_are_the_closed_form(run):
     assert code == 0
     assert [row["entropy"] for row in found["columns"]] == [1, 1, 0]
     assert found["pairs"][0]["information"] == pytest.approx(1 - ref.h(0.1))
-    assert "0.53" in run("entropy", "t.csv")[1]
+    assert "0.53" in run("entropy", "t.csv", "--method", "jvhw")[1]
 
 
+@pytest.mark.filterwarnings("ignore:left out above the table")
 @pytest.mark.parametrize(
     "text",
     [
@@ -50,3 +51,17 @@ def test_learn_draw_and_sample(run, tmp_path):
     for again in ("learn", "d.csv", "m"), ("draw", "m", "g.dot"), ("sample", "m", "s.csv"):
         assert "pass --force" in run("graph", *again)[2]
     assert "not an ibjax model" in run("graph", "sample", "d.csv")[2]
+
+
+def test_entropy_shows_which_pairs_beat_chance(run, tmp_path):
+    rows = (f"{i % 2},{i % 2},{i // 2 % 2}" for i in range(100))
+    (tmp_path / "d.csv").write_text("\n".join(["a,b,c", *rows]))
+    pairs = json.loads(run("entropy", "d.csv", "--json")[1])["pairs"]
+    assert [pair["beats_chance"] for pair in pairs] == [True, False, False]
+
+
+def test_a_query_with_a_required_edge(run):
+    assert "$in^$ ← out" in run("graph", "learn", "t.csv", "m", "--require", "OUT:$in^$")[1]
+    found = json.loads(run("graph", "query", "m", "out", "--given", "$in^$=b", "--json")[1])
+    assert [row["probability"] for row in found] == pytest.approx([11 / 102, 91 / 102])
+    assert "its values are" in run("graph", "query", "m", "out", "--given", "$in^$=B")[2]

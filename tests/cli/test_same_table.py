@@ -32,6 +32,7 @@ COMMANDS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:left out above the table")
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_form_gives_the_clean_result(run, command):
     def result(text):

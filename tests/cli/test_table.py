@@ -1,8 +1,23 @@
+import gzip
+import json
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
-from ibjax.cli.binning import categorise
+import ibjax
+from ibjax.cli.curve import affordable
+from ibjax.cli.options import Reading
+from ibjax.cli.samples import Roles, joint_of
 from ibjax.cli.table import read_columns
+from tests import reference as ref
+
+pytestmark = pytest.mark.filterwarnings("ignore:left out above the table")
 
 ROWS = [["#1", "NA"], ["a, b", "None"], ["'q", ""], ["é", "x'"]]
 CLEAN = "Kind,Other,Result\n#1,0,NA\n\"a, b\",0,None\n'q,0,\né,0,x'\n"
@@ -68,37 +83,112 @@ def test_a_bad_table_names_the_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_title_that_is_left_out_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="1 row.*A survey"):
+        read(tmp_path, "A survey\n" + CLEAN)
+
+
+def test_decimal_commas_are_no_separators(tmp_path):
+    text = "height;weight\n" + "1,92;58,4\n1,70;60,0\n" * 30
+    assert read(tmp_path, text, ["height", "weight"]) == [["1,92", "58,4"], ["1,70", "60,0"]] * 30
+
+
+@pytest.mark.parametrize(("narrow", "wide"), [(1000, 40), (30, 40), (50_000, 1)])
+def test_no_row_is_dropped_for_its_width(tmp_path, narrow, wide):
+    (tmp_path / "t.csv").write_text("x,y\n" + "a,b\n" * narrow + "a,b,c\n" * wide)
+    with pytest.raises(ValueError, match="different numbers of fields"):
+        read_columns(tmp_path / "t.csv", None)
+
+
+def test_every_kind_of_file_gives_the_same_result(run):
+    frame = pd.DataFrame({"size": [1, 2.5, None, 1] * 9, "Kind": ["a", "NA", "é", "a"] * 9})
+    frame.to_csv("t.csv", index=False)
+    text = Path("t.csv").read_bytes()
+    Path("t.csv.gz").write_bytes(gzip.compress(text))
+    Path("t.csv.xz").write_bytes(lzma.compress(text))
+    frame.to_excel("t.xlsx", index=False)
+    duckdb.from_df(frame).write_parquet("t.parquet")
+    clean = run("entropy", "t.csv", "--json")[1]
+    assert len(json.loads(clean)["pairs"]) == 1
+    for name in ("t.csv.gz", "t.csv.xz", "t.xlsx", "t.parquet"):
+        assert run("entropy", name, "--json")[:2] == (0, clean)
+        Path(name).write_bytes(Path(name).read_bytes()[:-20])
+        code, _, error = run("entropy", name)
+        assert (code, name in error) == (1, True)
+    line = sys.executable, "-c", "from ibjax.cli import main; main()", "entropy", "-", "--json"
+    assert subprocess.check_output(line, input=text).decode() == clean
+
+
+def test_a_curve_of_a_file_without_a_header(run):
+    Path("t.csv").write_text("a,u\nb,v\na,u\nb,v\n")
+    line = "curve", "t.csv", "--x", "1", "--y", "2", "--no-noise", "--points", "4"
+    assert "--no-header" in run(*line)[2]
+    assert "4 samples of 2 × 2" in run(*line, "--no-header")[1]
+
+
+def values_of_x(values, bins=None, **declared):
+    text = pd.DataFrame({"v": values, "y": "y"}, dtype=str)
+    how = Reading("utf-8", None, None, None, None, None)._replace(**declared)
+    joint = joint_of(text, Roles(["v"], "y", None, None), how, bins)
+    return list(zip(joint.labels[0], joint.counts[:, 0].tolist(), strict=True))
+
+
 @pytest.mark.parametrize("point", [".", ","])
-def test_bins_hold_equal_shares_and_keep_words(point):
-    values = pd.Series([v.replace(".", point) for v in ("10", "2.5", "NA", "1", "9.5")], name="v")
-    assert categorise(values, 2).tolist() == [
-        "9.5 to 10",
-        "1 to 2.5",
-        "NA",
-        "1 to 2.5",
-        "9.5 to 10",
-    ]
+def test_bins_hold_equal_shares(point):
+    values = [v.replace(".", point) for v in ("10", "2.5", "NA", "1", "9.5")]
+    assert values_of_x(values, 2) == [("1 to 2.5", 2), ("9.5 to 10", 2), ("NA", 1)]
 
 
 def test_few_numbers_and_words_stay_as_they_are_with_numbers_in_order():
-    assert categorise(pd.Series(["10", "9", "10"]), 2).cat.categories.tolist() == ["9", "10"]
-    assert categorise(pd.Series(["B-727", "A320", "737"]), 2).nunique() == 3
+    assert values_of_x(["10", "9", "10"], 2) == [("9", 1), ("10", 2)]
+    assert len(values_of_x(["B-727", "A320", "737"], 2)) == 3
 
 
-@pytest.mark.parametrize(
-    ("values", "message"), [(["kg", *["1"] * 30], "gives units"), (["", ""], "has no values")]
-)
-def test_a_column_that_cannot_be_meant(values, message):
-    with pytest.raises(ValueError, match=message):
-        categorise(pd.Series(values), None)
+def test_a_column_that_cannot_be_meant(tmp_path):
+    for units in "kg,a", "-,":
+        with pytest.raises(ValueError, match="gives units"):
+            read(tmp_path, f"Kind,Result\n{units}\n" + "1,b\n" * 30)
+    with pytest.raises(ValueError, match="has no values"):
+        values_of_x(["", ""])
 
 
 def test_one_number_in_two_spellings_is_one_value_but_codes_are_not():
-    values = pd.Series(["8", "8.0", "08", "1" * 18, "1" * 17 + "2"])
-    assert categorise(values, None).tolist() == ["8", "8", *values[2:]]
+    values = ["8", "8.0", "08", "1" * 18, "1" * 17 + "2"]
+    assert dict(values_of_x(values)) == {"8": 2} | dict.fromkeys(values[2:], 1)
 
 
-@pytest.mark.parametrize("values", [["1,234", "2", "3"], ["5%", "6%", "7%"], ["1,5", "2.5", "3"]])
+@pytest.mark.parametrize("values", [["1,234", "2", "3"], ["5%", "$6", "7"], ["1,5", "2.5", "3"]])
 def test_numbers_that_could_be_misread_are_refused(values):
-    with pytest.raises(ValueError, match=f"cannot bin column 'v': '{values[0]}'"):
-        categorise(pd.Series(values, name="v"), 2)
+    with pytest.raises(ValueError, match=f"column 'v' holds numbers, but '{values[0]}'"):
+        values_of_x(values, 2)
+
+
+def test_declared_codes_and_kinds():
+    values = [*map(str, range(20)), "-999"]
+    assert len(values_of_x(values)) == 21
+    with pytest.warns(UserWarning, match="continuous"):
+        binned = values_of_x(values, continuous=["V"], missing=["v=-999"])
+    assert (len(binned), binned[0][0], binned[-1]) == (9, "0 to 2", ("NA", 1))
+    assert len(values_of_x([f"{i}.5" for i in range(20)], categorical=["v"])) == 20
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_curve_bins_continuous_columns_and_says_so(run):
+    x = np.random.default_rng(0).random(4000)
+    pd.DataFrame({"x": x, "y": (x > np.median(x)) ^ (np.arange(4000) % 10 == 0)}).to_csv("t.csv")
+    _, out, error = run("curve", "t.csv", "--x", "x", "--y", "y", "--no-noise", "--json")
+    assert "continuous" in error
+    assert json.loads(out)[-1]["relevance"] == pytest.approx(1 - ref.h(0.1), abs=0.01)
+
+
+def test_the_defaults_of_a_curve_shrink_as_the_table_grows():
+    def defaults(rows, columns, clusters=None):
+        counts = np.ones((rows, columns))
+        return affordable(ibjax.Joint(counts, ()), clusters, noise=True)
+
+    assert defaults(1000, 16) == (None, True)
+    assert defaults(5000, 4) == (19, True)
+    assert defaults(20_000, 100) == (8, False)
+    assert defaults(20_000, 400, clusters=9) == (9, True)
+    with pytest.raises(ValueError, match="would take minutes"):
+        defaults(20_000, 400)

@@ -40,8 +40,9 @@ def best_over_orders(frame, score, most):
 @settings(max_examples=6)
 def test_trees_and_forests_are_the_best_by_brute_force(seed):
     frame = random_table(seed, 150, 5)
-    for learn, penalty in (graph.chow_liu, 0), (graph.bic_forest, np.log(150) / 2):
-        score, edges = family_scores(frame, penalty), learn(frame).edges
+    tree, forest = graph.chow_liu(frame, "plugin"), graph.bic_forest(frame)
+    for model, penalty in (tree, 0), (forest, np.log(150) / 2):
+        score, edges = family_scores(frame, penalty), model.edges
         found = sum(score(c, [p for p, child in edges if child == c]) for c in frame)
         assert found == pytest.approx(best_over_orders(frame, score, 1))
 
@@ -67,7 +68,8 @@ def test_a_better_estimator_is_not_fooled_by_many_values():
     a = rng.integers(2, size=400)
     noise = rng.integers(150, size=400).astype(str)
     frame = pd.DataFrame({"a": a, "b": a ^ (rng.random(400) < 0.25), "noise": noise})
-    assert ("a", "b") not in graph.chow_liu(frame).edges
+    assert ("a", "b") not in graph.chow_liu(frame, "plugin").edges
+    assert graph.chow_liu(frame).edges == [("a", "b")]
     assert ("a", "b") in graph.chow_liu(frame, "jvhw").edges
 
 
@@ -113,3 +115,20 @@ def test_bad_tables_and_graphs():
         graph.from_edges(frame, [("c0", "c9")])
     with pytest.raises(ValueError, match="more than one column named 'a'"):
         graph.chow_liu(frame.set_axis([*"aab"], axis=1))
+
+
+def test_rows_that_lack_a_parent_still_count_for_the_child():
+    damage = np.repeat(["none", "light", "heavy"], [9000, 700, 300])
+    frame = pd.DataFrame({"damage": damage, "costs": damage != "none"})
+    frame["costs"] &= np.random.default_rng(0).random(10_000) < np.where(
+        damage == "light", 0.2, 0.9
+    )
+    model = graph.from_edges(frame.replace("none", None), [("damage", "costs")])
+    assert model.query("costs")[True] == pytest.approx(frame.costs.mean(), rel=0.1)
+
+
+def test_smoothing_keeps_rare_values_rare():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"kind": rng.integers(500, size=5000), "rare": rng.random(5000) < 0.01})
+    model = graph.from_edges(frame.astype("category"), [("kind", "rare")])
+    assert model.query("rare")[True] == pytest.approx(frame.rare.mean(), rel=0.05)

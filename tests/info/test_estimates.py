@@ -109,7 +109,8 @@ def test_all_pairs_are_the_pairs_one_by_one(method, monkeypatch):
     found = info.pairwise_information(frame, method)
     for a in frame:
         for b in frame:
-            wanted = info.estimate_mutual_information(ibjax.count(frame[a], frame[b]), method)
+            both = frame[frame[a].notna() & frame[b].notna()]
+            wanted = info.estimate_mutual_information(ibjax.count(both[a], both[b]), method)
             assert found.loc[a, b] == pytest.approx(wanted, abs=1e-9)
 
 

@@ -111,3 +111,38 @@ def test_bad_input(models):
         models["ngram"].perplexity("")
     with pytest.raises(ValueError, match="one vocabulary"):
         sequence.mix(models["ngram"], sequence.ngram("other words"))
+
+
+def zipf_text(seed, lines, words):
+    ranks = (words ** np.random.default_rng(seed).random((lines, 10))).astype(int)
+    return "".join(" ".join(f"w{rank}" for rank in line) + "\n" for line in ranks)
+
+
+def test_unknown_words_share_their_probability(monkeypatch, tmp_path):
+    monkeypatch.setattr("ibjax.sequence.tokens.MAX_WORDS", 100)
+    text = zipf_text(0, 2000, 5000)
+    sequence.ngram(text, 3).save(tmp_path / "m")
+    model, gibberish = sequence.load(tmp_path / "m"), "qx zzv kkq jjw vvb"
+    assert model.count_unknown(gibberish) == 5
+    assert model.perplexity(gibberish) > 2 * model.perplexity(zipf_text(1, 50, 5000))
+    firsts = model.log_prob_by_line("\n".join(set(text.split())))
+    assert sum(np.exp(logs[0]) for logs in firsts) == pytest.approx(1, abs=0.01)
+
+
+def test_stray_lines_barely_change_a_text_that_repeats():
+    text, test = 4 * zipf_text(0, 500, 300), zipf_text(1, 200, 300)
+    stray = zipf_text(2, 3, 300) + 2 * zipf_text(3, 1, 300) + 3 * zipf_text(4, 1, 300)
+    plain, mixed = (sequence.ngram(own, 4).perplexity(test) for own in (text, text + stray))
+    assert mixed == pytest.approx(plain, rel=0.03)
+
+
+def test_lines_are_scored_by_themselves():
+    model, lines = sequence.ngram(zipf_text(0, 100, 30), 3), ["w1 w2", "", "w3 new w1"]
+    found = model.log_prob_by_line("\n".join(lines))
+    assert [*map(len, found)] == [3, 0, 4]
+    np.testing.assert_allclose(found[2], model.log_prob(lines[2]))
+
+
+def test_a_file_of_format_2_shares_among_unknown_words():
+    model = sequence.load(Path(__file__).parent.parent / "stored/LanguageModel-2.npz")
+    assert model.log_prob("<unk>")[0] - model.log_prob("new")[0] == pytest.approx(np.log(4))

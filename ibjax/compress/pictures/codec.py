@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ibjax.compress.archive import reading
+from ibjax.compress.archive import decoding
 from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.pictures import levels
 from ibjax.compress.pictures.budget import fitted, useful_layers
@@ -68,7 +68,7 @@ def decompress_picture(archive: bytes, *, weights: GivenWeights = None) -> Image
     """The same pixels on every machine. Pass `weights` if the archive was made with your own."""
     header, layers = unpacked(bytes(archive))
     model, known = named(header.weights, weights).values, levels.nothing(*header[:2])
-    with reading():
+    with decoding():
         for number, layer in enumerate(layers):
             known = levels.code_layer(Reader(layer), model, known.refined() if number else known)()
     step = header.step * STEP_UNIT / REFINEMENT ** (len(layers) - 1)
