@@ -1,5 +1,7 @@
 """Progress of long work, on a terminal or in a notebook. Elsewhere nothing is written."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import sys

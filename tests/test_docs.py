@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import subprocess
@@ -52,3 +53,11 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
     assert sum(result.attempted for result in results)
     assert not sum(result.failed for result in results)
+
+
+def test_every_public_signature_can_be_read():
+    """`jit` and `help` read it, and would fail on a type that is imported only for checking."""
+    packages = ibjax, ibjax.info, ibjax.graph, ibjax.sequence, ibjax.learn, ibjax.channel
+    found = [getattr(package, name) for package in packages for name in package.__all__]
+    found += [method for one in found if inspect.isclass(one) for method in vars(one).values()]
+    assert all(inspect.signature(one) for one in found if inspect.isfunction(one))

@@ -1,5 +1,7 @@
 """What every solver returns."""
 
+from __future__ import annotations
+
 import dataclasses
 import enum
 from collections.abc import Hashable, Iterator

@@ -1,5 +1,7 @@
 """What every code for the Gaussian channel has in common."""
 
+from __future__ import annotations
+
 import abc
 from typing import Any
 

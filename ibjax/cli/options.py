@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+from __future__ import annotations
+
 import contextlib
 import gzip
 import lzma

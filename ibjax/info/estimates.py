@@ -1,5 +1,7 @@
 """Information measures estimated from counts, in bits. They run on the host, in float64."""
 
+from __future__ import annotations
+
 import collections
 import math
 import sys

@@ -1,5 +1,7 @@
 """Tables that are mostly empty, on the host. Their form is SciPy's `coo_array`, of any rank."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any, TypeGuard
 

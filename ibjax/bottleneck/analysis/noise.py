@@ -1,5 +1,7 @@
 """Sampling noise looks like relevance. Two ways to tell how much of a curve is real."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING
 

@@ -5,6 +5,8 @@ expression, which XLA fuses into a single vectorised loop: twenty times as fast 
 `segment_sum` over single non-zeros, with an eighth of the memory.
 """
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -1,5 +1,7 @@
 """A joint table as one matrix, dense or sparse, before it is laid out for a device."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
