@@ -41,7 +41,7 @@ def test_a_line_is_cut_as_well_as_by_dynamic_programming(rows, lam):
         runs = (joint[start:end].sum(0) for start in range(end))
         shares = [(2 * lam - 1) * ref.entropy(r.sum()) - lam * ref.entropy(r) for r in runs]
         best.append(max(np.add(best, shares)))
-    assert ibjax.solve(joint, lam, rows, alpha=0).objective == pytest.approx(best[-1], abs=1e-3)
+    assert ibjax.solve(joint, lam, rows, alpha=0).objective == pytest.approx(best[-1], abs=1e-5)
 
 
 def test_topics_that_share_no_word_are_all_found():
@@ -98,7 +98,7 @@ def test_merging_is_greedy_and_then_no_row_can_gain_by_moving(seed):
     problem = make_problem(flatten(case.joint), np.dtype("float32"), alpha=0, clusters=5)
     lam, flat = np.float32(0.85), case.joint.reshape(12, -1)
     labels = np.unique(rivals.merge_greedily(case, lam), return_inverse=True)[1]
-    table = np.asarray(merge_greedily(problem, lam, np.False_))
+    table = np.asarray(merge_greedily(problem, lam))
     np.testing.assert_allclose(
         *(np.sort(t, 0) for t in (table, np.eye(12)[labels].T @ flat)), atol=1e-6
     )

@@ -36,10 +36,13 @@ def kneser_ney(lines, order, size):
 
     def discount(count, n):
         seen = collections.Counter(grams[n].values())
-        if not count or not all(seen[i] for i in range(1, 5)):
-            return min(count, 0.75)
-        c = min(count, 3)
-        return max(c - (c + 1) * seen[1] / (seen[1] + 2 * seen[2]) * seen[c + 1] / seen[c], 0.05)
+        rare = sum(seen[i] for i in range(1, 5)) / len(grams[n])
+        if seen[1] > seen[2] > max(seen[3], seen[4]) and seen[3] and seen[4] and rare > 0.1:
+            y = seen[1] / (seen[1] + 2 * seen[2])
+            taken = [c - (c + 1) * y * seen[c + 1] / seen[c] for c in (1, 2, 3)]
+            if min(taken) > 0:
+                return [0, *taken][min(count, 3)]
+        return min(count, 0.75)
 
     def chance(gram):
         if not gram:

@@ -25,6 +25,8 @@ EMPTY = 1e-12
 TASK_FLOOR = 1e10 * TINY
 # Up to this many columns, one pass adds them up without drift in float32.
 SHORT_SUM = 256
+# float32 holds every multiple of this up to 4.
+GRAIN = 2.0**-22
 
 
 def resolution(dtype: DTypeLike) -> float:
@@ -50,7 +52,14 @@ def extent(table: Numbers) -> Array:
 
 def task_masses(problem: Problem, table: Numbers) -> Array:
     """p(u,z) for the task z of each column, [U, C]."""
-    return functools.reduce(matmul, problem.same_task, jnp.asarray(table))
+    parts = [jnp.asarray(table)]
+    if table.shape[1] > SHORT_SUM:
+        # A long product drifts. Whole grains add up exactly, and what they leave is small.
+        grains = jnp.round(parts[0] / GRAIN) * GRAIN
+        parts = [grains, parts[0] - grains]
+    return functools.reduce(
+        jnp.add, (functools.reduce(matmul, problem.same_task, p) for p in parts)
+    )
 
 
 def log_posteriors(problem: Problem, table: Numbers) -> tuple[Array, Array]:

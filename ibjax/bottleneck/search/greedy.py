@@ -5,6 +5,7 @@ Each cluster remembers its best partner, and looks again only when that is neede
 the time is about four times rows² × columns, and the memory that of the table.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -35,17 +36,25 @@ class Forest(NamedTuple):
     best: Array  # that level's labels
 
 
-@kernel_program
-def merge_greedily(problem: Problem, lam: Array, finer: Array) -> Array:
-    """The cluster table [U, C] of the best level with few enough clusters, or the next finer."""
-    p_x, joint = jnp.asarray(problem.rows.p_x), problem.rows.joint
+def cells_of(problem: Problem) -> Array:
+    """Each row's T(y,z) and T(z), side by side, [X, C + Z]."""
+    joint = problem.rows.joint
     if isinstance(joint, Segments):
-        joint = matmul(jnp.eye(len(p_x), dtype=p_x.dtype), joint)
-    weights = jnp.concatenate([lam * problem.weights, jnp.full(problem.size.tasks, 1 - 2 * lam)])
-    index = jnp.arange(len(p_x), dtype=jnp.int32)
+        joint = matmul(jnp.eye(len(problem.rows.p_x), dtype=problem.p_c.dtype), joint)
+    return jnp.concatenate([joint, matmul(joint, problem.to_task)], 1)
 
-    def share(cells: Array) -> Array:
-        return matmul(cells * jnp.log(cells + TINY), weights)
+
+def share_of(problem: Problem, cells: Array, lam: Array) -> Array:
+    """g(T), along the last axis."""
+    weights = jnp.concatenate([lam * problem.weights, jnp.full(problem.size.tasks, 1 - 2 * lam)])
+    return matmul(cells * jnp.log(cells + TINY), weights)
+
+
+@kernel_program
+def merge_greedily(problem: Problem, lam: Array) -> Array:
+    """The cluster table of the best level that has few enough clusters, [U, C]."""
+    p_x, cells = jnp.asarray(problem.rows.p_x), cells_of(problem)
+    index, share = jnp.arange(len(p_x), dtype=jnp.int32), partial(share_of, problem, lam=lam)
 
     def visit(forest: Forest) -> Forest:
         """Merge the best pair, or, if its gain is stale, only look for that cluster's partner."""
@@ -70,7 +79,6 @@ def merge_greedily(problem: Problem, lam: Array, finer: Array) -> Array:
         count = forest.clusters - merges
         lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
         is_best = merges & ((lead > 0) | (count >= problem.clusters))
-        kept = jnp.where(finer & (count < problem.clusters), forest.labels, labels)
         return Forest(
             cells,
             shares,
@@ -83,10 +91,9 @@ def merge_greedily(problem: Problem, lam: Array, finer: Array) -> Array:
             jnp.where(merges, jnp.nan_to_num(gains), forest.nearness),
             count,
             jnp.where(is_best, 0, lead),
-            jnp.where(is_best, kept, forest.best),
+            jnp.where(is_best, labels, forest.best),
         )
 
-    cells = jnp.concatenate([joint, matmul(joint, problem.to_task)], 1)
     unknown = jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype)
     count, lead = jnp.sum(p_x > 0, dtype=jnp.int32), jnp.zeros((), p_x.dtype)
     forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, p_x, count, lead, index)

@@ -12,6 +12,7 @@ from ibjax.bottleneck.kernel.table import product
 from ibjax.bottleneck.runtime import flow
 from ibjax.bottleneck.runtime.sizes import resize
 from ibjax.bottleneck.search.anneal import anneal, reheat
+from ibjax.bottleneck.search.chain import cut_chain
 from ibjax.bottleneck.search.greedy import merge_greedily
 from ibjax.bottleneck.search.job import Job, Traits
 from ibjax.bottleneck.search.moves import move_rows
@@ -34,12 +35,12 @@ def moved(
     lams: Numbers,
     tables: Numbers | None,
     report: Report,
-    finer: int = 0,
+    chained: int = 0,
 ) -> list[Candidates]:
     """The `wanted` partitions, each after single-row moves at its λ.
 
-    The first start from `tables`. The λ after those start from greedy merging, and the last `finer`
-    of them from the level before its best.
+    The first start from `tables`. The λ after those start from greedy merging, and the last
+    `chained` from the chain.
     """
     settings, xp = job.settings.partitions, namespace(traits)
     passes = xp.clip(settings.moving_work / traits.work, *settings.passes)
@@ -52,15 +53,15 @@ def moved(
             move_rows.prepare(job.problem, nothing.tables, lams[0], passes)
 
     def start(number: Numbers, lam: Numbers) -> Numbers:
-        def merged() -> Numbers:
-            return merge_greedily(job.problem, lam, number >= len(lams) - finer)
-
-        if tables is None:
-            return merged()
-        table = namespace(number, tables).take(tables, number, 0, mode="clip")
-        if given == len(lams):
-            return table
-        return flow.cond(number >= given, merged, table)
+        table, is_chained = nothing.tables, number >= len(lams) - chained
+        if tables is not None:
+            table = namespace(number, tables).take(tables, number, 0, mode="clip")
+        if chained:
+            table = flow.cond(is_chained, lambda: cut_chain(job.problem, lam), table)
+        if given < len(lams):
+            is_merged = (number >= given) & ~is_chained
+            table = flow.cond(is_merged, lambda: merge_greedily(job.problem, lam), table)
+        return table
 
     def one(problem: Problem, own: tuple[Numbers, Numbers, Numbers]) -> Candidates:
         number, is_wanted, lam = own
@@ -138,10 +139,9 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
         )
         hard &= 1 - lams >= settings.hard
         hard &= (hard[::-1].cumsum()[::-1] - 1) % every == 0
-    finer = len(lams) * (job.alpha < 1)
-    if finer:
-        # Where the rate sets the number of clusters, one more can win once its rows have moved.
-        hard = xp.concatenate([hard, hard & (work * finer <= settings.finer_share)])
+    chained = len(lams) * (job.alpha < 1)
+    if chained:
+        hard = xp.concatenate([hard, hard & (work * chained <= settings.chain_share)])
         lams = namespace(lams).tile(lams, 2)
     merges = (
         xp.append(at_one & traits.limited, hard) & (work <= 1) & xp.logical_not(traits.many_rows)
@@ -151,7 +151,7 @@ def structured_starts(job: Job, traits: Traits, lams: Numbers, report: Report) -
     wanted = xp.concatenate([*(xp.reshape(flag, 1) for flag, _ in made), merges])
     lams = namespace(lams).concatenate([np.ones(len(made) + 1, job.dtype), lams])
     tables = xp.stack([table for _, table in made]) if made else None
-    return moved(job, traits, wanted, lams, tables, report, finer)
+    return moved(job, traits, wanted, lams, tables, report, chained)
 
 
 def moved_at_each(

@@ -44,8 +44,8 @@ class Partitions:
     merging_work: float = 4e8
     # At α = 1 it runs at every so many of the hard λ. Running at each finds no more, and is slow.
     merging_stride: int = 4
-    # At α < 1 it runs twice at each λ, if all that takes under this share of its work.
-    finer_share: float = 0.05
+    # At α < 1 the chain is cut too, if merging at every λ takes under this share of that work.
+    chain_share: float = 0.05
     # The work for moving rows from one start, and for the spectral start's products.
     moving_work: float = 1e9
     spectral_work: float = 2e9
@@ -115,6 +115,9 @@ class Visit:
     # The chance that a quick visit takes its new clusters from a λ up to so many places away.
     borrowing: float = 0.6
     borrowing_reach: int = 2
+    # Pruning reaches few of the ways to form hard clusters. So at α < 1 a quick visit starts afresh
+    # with this chance.
+    restarts: float = 0.4
     # A quick visit's steps before its first pruning, before its second, and after that. Pruning in
     # two rounds, with this share of the new clusters kept in the first, finds better optima.
     quick_steps: tuple[int, int, int] = (3, 5, 10)

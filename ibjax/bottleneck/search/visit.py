@@ -93,18 +93,22 @@ def grow(
 ) -> Array:
     """The table with new clusters after its own, [slots, C]."""
     key, _, quick, light, softens, newcomers, neighbour = occasion
-    lots = draws.uniform(draws.fold_in(key, 0), 2 + SPARE_CLUSTERS, table.dtype)
-    (borrow, softening), blur = lots[:2], lots[2:, None]
+    lots = draws.uniform(draws.fold_in(key, 0), 4 + SPARE_CLUSTERS, table.dtype)
+    (restart, how_many, borrow, softening), blur = lots[:4], lots[4:, None]
+
+    restarts = quick & (problem.alpha < 1) & (restart < settings.restarts)
+    afresh = jnp.minimum(2 + (how_many * (newcomers - 1)).astype(np.int32), problem.clusters)
 
     seeds = seed_rows(problem, table, own, key, settings)
     seeds += jnp.where(light, settings.most_softening * blur, 0) * (problem.p_c - seeds)
     seeds *= jnp.where(light, settings.light_mass, 1) / newcomers
     lent = resize(neighbour, *seeds.shape)
-    borrows = quick & (borrow < settings.borrowing)
+    borrows = quick & ~restarts & (borrow < settings.borrowing)
     seeds = jnp.where(borrows & (masses(lent)[:, None] > EMPTY), lent, seeds)
 
-    place = jnp.arange(problem.size.slots) - extent(table)
-    added = seeds[place.clip(0, SPARE_CLUSTERS - 1)] * (place < newcomers)[:, None]
+    place = jnp.arange(problem.size.slots) - jnp.where(restarts, 0, extent(table))
+    is_added = place < jnp.where(restarts, afresh, newcomers)
+    added = seeds[place.clip(0, SPARE_CLUSTERS - 1)] * is_added[:, None]
     table = jnp.where(place[:, None] < 0, resize(table, *added.shape), added)
     amount = jnp.where(softens, settings.most_softening * softening, 0)
     return soften(table, problem.p_c, amount + settings.least_softening)
