@@ -51,7 +51,7 @@ def main() -> None:
         seconds, _ = timed(ours.fit, train[keys], train[label])
         test = test[test[label].isin(ours.classes_)]
         linear = make_pipeline(
-            OneHotEncoder(handle_unknown="ignore"), LogisticRegression(C=0.3, max_iter=1000)
+            OneHotEncoder(handle_unknown="ignore"), LogisticRegression(alpha=3.3, max_iter=1000)
         )
         chances = (
             ours.predict_proba(test[keys]),

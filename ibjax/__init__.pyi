@@ -21,6 +21,7 @@ from .bottleneck.analysis.gap import Gap as Gap, optimality_gap as optimality_ga
 from .bottleneck.analysis.noise import (
     held_out_relevance as held_out_relevance,
     noise_floor as noise_floor,
+    relevance_interval as relevance_interval,
 )
 from .bottleneck.analysis.transitions import (
     Transitions as Transitions,
@@ -35,6 +36,10 @@ from .bottleneck.relatives.blahut import (
     rate_distortion as rate_distortion,
 )
 from .bottleneck.relatives.chechik_tishby import chechik_tishby as chechik_tishby
+from .bottleneck.relatives.gaussian import (
+    GaussianSolution as GaussianSolution,
+    gaussian_bottleneck as gaussian_bottleneck,
+)
 from .bottleneck.solution import Solution as Solution, Status as Status
 from .bottleneck.solver import solve as solve, sweep as sweep
 from .info import Joint as Joint, count as count, windows as windows

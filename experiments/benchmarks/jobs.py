@@ -100,6 +100,14 @@ def solvers(rng, large):
         "optimality_gap": (ibjax.optimality_gap, joint, best, LAM),
         "held_out_relevance": (ibjax.held_out_relevance, joint, LAMS, clusters),
         "noise_floor": (ibjax.noise_floor, joint, 1, clusters),
+        "relevance_interval": (ibjax.relevance_interval, joint, 1, clusters),
+        "gaussian_bottleneck": (
+            ibjax.gaussian_bottleneck,
+            np.cov(rng.normal(size=(200 if large else 4, 999))),
+            0.99,
+            2,
+            2,
+        ),
         "paper.decoder": (paper.decoder, joint, some),
         "paper.posteriors": (paper.posteriors, joint, some),
         "paper.best_response": (paper.best_response, joint, q, LAM),
@@ -143,6 +151,7 @@ def estimates(rng, large):
             1,
             scipy(counts, other + 1),
         ),
+        "info.mutual_information": (info.mutual_information, *rng.normal(size=(2, size // 10))),
         "info.parse_table": (info.parse_table, frame),
         "info.pairwise_information": (info.pairwise_information, frame),
     }
@@ -154,6 +163,11 @@ def learners(rng, large):
     frame = frame_of(rng, 4 * rows, 5)
     target, topics = frame.pop("c4"), {label: label % 2 for label in range(8)}
     return {
+        "learn.Bottleneck": (
+            learn.Bottleneck().fit,
+            points := rng.normal(size=(20_000 if large else 800, 10)),
+            points[:, :3].prod(1),
+        ),
         "learn.MultiTaskClassifier": (learn.MultiTaskClassifier("c0").fit, frame, target),
         "learn.HierarchicalTextClassifier": (
             learn.HierarchicalTextClassifier(topics).fit,

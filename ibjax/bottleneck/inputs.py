@@ -32,7 +32,7 @@ type JointLike = NumbersLike | Joint | DataFrame | Series | sparray | spmatrix
 ROW_SUM_ERROR = 1e-3
 
 # Here, so that counting and estimating need no JAX.
-jax.tree_util.register_dataclass(Joint, ["counts"], ["labels"])
+jax.tree_util.register_dataclass(Joint, ["counts"], ["labels"], drop_fields=["series"])
 
 
 def arrays_in(*arguments: object) -> list[Array]:

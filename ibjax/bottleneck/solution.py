@@ -11,13 +11,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.bottleneck.encoding import cluster_tables, encode
 from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import value
+from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.info.joint import Labels
-from ibjax.programs import device_of
+from ibjax.programs import device_of, standard_promotion
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,6 +54,8 @@ class Solution:
     converged: Array
     steps: Array
     labels: Labels | None = dataclasses.field(default=None, metadata={"static": True})
+    table: Array | None = None  # p(u,y,z), [U, Y, Z]
+    alpha: float = dataclasses.field(default=1.0, metadata={"static": True})
 
     @property
     def status(self) -> Numbers:
@@ -71,6 +76,31 @@ class Solution:
 
     def __iter__(self) -> Iterator[Self]:
         return (self[i] for i in range(len(self.lam)))
+
+    @standard_promotion()
+    def encode(self, profiles: ArrayLike) -> Array:
+        """P(u|x) of new x: one softmax of how well each cluster's p(u,y,z) fits x's profile.
+
+        Args:
+            profiles: p(y|x) as [N, Y], or p(y,z|x) as [N, Y, Z]; or counts.
+
+        Returns:
+            The encoder [N, U], or for a sweep [L, N, U].
+        """
+        if self.table is None:
+            raise ValueError("this solution has no table p(u,y,z) to encode with")
+        given = profiles if isinstance(profiles, Array) else np.asarray(profiles, float)
+        given = given[..., None] if given.ndim == 2 else given
+        if given.shape[1:] != self.table.shape[-2:]:
+            wanted = ", ".join(map(str, self.table.shape[-2:])).removesuffix(", 1")
+            raise ValueError(f"profiles must be [N, {wanted}], but has shape {np.shape(profiles)}")
+        table, lam, given = fetch((self.table, self.lam, given))
+        totals = given.sum((1, 2), keepdims=True)
+        if not is_traced(given) and not (
+            (given >= 0).all() and (totals > 0).all() and np.isfinite(totals).all()
+        ):
+            raise ValueError("each of profiles must be finite, not negative and not all zero")
+        return jax.device_put(encode(table, lam, (given / totals).astype(table.dtype), self.alpha))
 
     def to_frame(self) -> DataFrame:
         """As a DataFrame: one λ's encoder with its labels, or a sweep's scores by λ."""
@@ -114,6 +144,13 @@ def solution_of(solved: Solved, lams: Numbers) -> Solution:
     rate, relevance = points[..., 0], points[..., 1]
     fields: tuple = lams, encoders, rate, relevance, value(points, lams), converged, steps
     return Solution(*fields)
+
+
+@standard_promotion()
+def with_table(solution: Solution, p_xyz: Joint3, alpha: float = 1.0) -> Solution:
+    """With what `encode` needs."""
+    fields: dict = {"table": cluster_tables(p_xyz, solution.encoder), "alpha": alpha}
+    return dataclasses.replace(solution, **fields)
 
 
 def distinct(encoder: Numbers) -> np.ndarray:

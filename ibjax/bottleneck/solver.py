@@ -19,7 +19,7 @@ from ibjax.bottleneck.runtime import sizes
 from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.bottleneck.runtime.mesh import WHOLE, as_mesh, place
 from ibjax.bottleneck.search import settings
-from ibjax.bottleneck.solution import Solution, solution_of, void_unless
+from ibjax.bottleneck.solution import Solution, solution_of, void_unless, with_table
 from ibjax.info.sparse import is_sparse
 from ibjax.inputs import as_count
 from ibjax.programs import device_of, outside_transforms, standard_promotion
@@ -146,10 +146,12 @@ def solve_checked(
     def on_dense(p_xyz: Array, lams: Array, start: Array | None) -> Solution:
         # Under an eager `grad` they were traced when checked, and are concrete here.
         if not is_traced(p_xyz, lams, start) and inputs.is_valid(*fetch((p_xyz, lams))).all():
-            return solve_concrete(*fetch((p_xyz, lams, start)), request)
+            found = solve_concrete(*fetch((p_xyz, lams, start)), request)
+            return dataclasses.replace(found, table=None, alpha=1.0)
         return solve_traced(p_xyz, lams, start, request)
 
-    return with_derivatives(on_dense, request.alpha)(p_xyz, lams, encoder)
+    solution = with_derivatives(on_dense, request.alpha)(p_xyz, lams, encoder)
+    return with_table(solution, p_xyz, request.alpha)
 
 
 def run(p_xyz: Joint3, lams: Numbers, start: Numbers | None, request: Request) -> Solution:
@@ -164,7 +166,7 @@ def solve_concrete(
     """Steered from the host, and so outside any `jit` or mesh that the caller may be in."""
     with outside_transforms():
         with jax.default_device(request.device):
-            solution = run(p_xyz, lams, start, request)
+            solution = with_table(run(p_xyz, lams, start, request), p_xyz, request.alpha)
         if request.mesh is not None:
             return place(request.mesh, WHOLE, solution)
         return jax.device_put(solution, None if request.device == device_of() else request.device)

@@ -48,6 +48,9 @@ def curve(
     noise: Annotated[
         bool, Option(help="Show the relevance on held-out samples, and the floor set by chance.")
     ] = True,
+    series: Annotated[
+        bool, Option("--series", help="The rows are in the order of time: check noise by blocks.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list of the points.")] = False,
     plot: Plot = None,
     force: Force = False,
@@ -63,7 +66,7 @@ def curve(
 
     from ibjax.bottleneck.analysis.curve import curve_through
     from ibjax.bottleneck.inputs import as_single_lam
-    from ibjax.cli.samples import Roles, joint_of
+    from ibjax.cli.samples import Roles, features_of, joint_of
 
     if plot:
         report.check_plot(plot, force, file)
@@ -74,7 +77,19 @@ def curve(
     with working("Reading"):
         how = options.Reading(encoding, separator, header, missing, categorical, continuous)
         roles = Roles(x, y, z, weights)
-        joint = joint_of(options.read_text_table(file, roles.names, how), roles, how, bins)
+        text = options.read_text_table(file, roles.names, how)
+        samples = None if bins else features_of(text, roles, how)
+    title = f"X = {', '.join(x)}; Y = {y}" + (f"; Z = {z}" if z else "")
+    if samples is not None:
+        from ibjax.cli.features import curve_of_features
+
+        if groups is not None:
+            raise ValueError("continuous columns have no --groups: pass --bins to cut them")
+        with working(f"Fitting a model to {len(samples.y):,} samples"):
+            path = curve_of_features(samples, clusters, points, series)
+        report.show_path(path, rate, relevance, title, as_json, plot, force)
+        return
+    joint = joint_of(text, roles, how, bins, series)
     clusters, noise = affordable(joint, clusters, noise)
     shape = " × ".join(map(str, joint.shape))
     with working(f"Solving a {shape} table"):
@@ -87,7 +102,6 @@ def curve(
         rows = report.records(targets | along)
     else:
         rows = report.records(report.scores(solution) | checks)
-    title = f"X = {', '.join(x)}; Y = {y}" + (f"; Z = {z}" if z else "")
     if plot:
         report.save_plot(solution, joint, title, plot, force, **checks)
     is_shared = solution.steps == 0

@@ -1,12 +1,18 @@
 """Show a curve: as a table, as JSON, as groups of X and as a plot."""
 
+from __future__ import annotations
+
+import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ibjax
 from ibjax.cli.output import print_table, printable, say
 from ibjax.files import atomically, check_writable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def scores(solution: ibjax.Solution) -> dict[str, Any]:
@@ -26,6 +32,42 @@ def print_curve(rows: list[dict[str, Any]], joint: ibjax.Joint) -> None:
     rate, relevance = map(float, ibjax.limits(joint))
     say(f"Limits: rate H(X|Z) = {rate:.4f} bits, relevance I(X;Y|Z) = {relevance:.4f} bits")
     print_table(rows)
+
+
+def show_path(
+    path: dict[str, Any],
+    rates: list[float] | None,
+    relevances: list[float] | None,
+    title: str,
+    as_json: bool,
+    plot: Path | None,
+    force: bool,
+) -> None:
+    """A curve that was measured on held-out samples. Points that are asked for are interpolated."""
+    import numpy as np
+
+    def draw(ax: Axes) -> None:
+        ax.plot(path["rate"], path["relevance"], "o-")
+        ax.set(xlabel="rate, bits", ylabel="held-out relevance, bits")
+        ax.set_title(printable(title), parse_math=False, fontsize="medium")
+
+    rows = records(path)
+    if rates or relevances:
+        if max(relevances or [0]) > (most := path["relevance"].max()):
+            raise ValueError(f"--relevance is above the most that was found, {most:.4f} bits")
+        asked = zip((rates or [], relevances or []), (path["rate"], path["relevance"]), strict=True)
+        steps = np.arange(len(rows))
+        places = np.concatenate(
+            [np.interp(at, np.maximum.accumulate(of), steps) for at, of in asked]
+        )
+        rows = records({name: np.interp(places, steps, own) for name, own in path.items()})
+    if plot:
+        save_figure(draw, plot, force)
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        say(f"{title}: by a model of the samples, measured on those that it was not fitted to")
+        print_table(rows)
 
 
 def print_groups(solution: ibjax.Solution) -> None:

@@ -1,4 +1,4 @@
-"""From a user's table to the counts that `ibjax curve` solves."""
+"""From a user's table to the counts, or the features, that `ibjax curve` solves."""
 
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Roles(NamedTuple):
         return list(dict.fromkeys([*self.variables, *filter(None, [self.weights])]))
 
 
+class Features(NamedTuple):
+    x: pd.DataFrame
+    y: pd.Series
+    z: pd.Series | None
+    weights: np.ndarray | None
+
+
 def to_weights(column: pd.Series) -> np.ndarray:
     numbers = to_numbers(column)
     if (unread := column[~(numbers >= 0)]).size:
@@ -53,7 +60,9 @@ def labelled(values: pd.Series, column: Column, codes: np.ndarray) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes % len(names), names), name=column.name)
 
 
-def joint_of(text: pd.DataFrame, roles: Roles, how: Reading, bins: int | None) -> Joint:
+def joint_of(
+    text: pd.DataFrame, roles: Roles, how: Reading, bins: int | None, series: bool = False
+) -> Joint:
     """If `bins` is given, it is for every column of more numbers than that, whole or not."""
     weights = to_weights(text[roles.weights]) if roles.weights else np.ones(len(text), int)
     frame = parsed(text[list(dict.fromkeys(roles.variables))], how, bins or BINS)
@@ -77,4 +86,29 @@ def joint_of(text: pd.DataFrame, roles: Roles, how: Reading, bins: int | None) -
         )
         samples, weights = samples[kept], weights[kept]
     others = (samples[name] for name in roles.variables[len(roles.x) :])
-    return count(samples[roles.x], *others, weights=weights if roles.weights else None)
+    return count(
+        samples[roles.x], *others, weights=weights if roles.weights else None, series=series
+    )
+
+
+def features_of(text: pd.DataFrame, roles: Roles, how: Reading) -> Features | None:
+    """If several columns of X are continuous. Their bins together would make most rows unique."""
+    if len(x := list(dict.fromkeys(roles.x))) < 2:
+        return None
+    frame = parsed(text[list(dict.fromkeys(roles.variables))], how, BINS)
+    if sum(bool(learn_column(frame[name], BINS, MOST_INTEGERS)[0].bins) for name in x) < 2:
+        return None
+    kept = frame[roles.variables[len(roles.x) :]].notna().all(axis=1)
+    if not kept.all():
+        note(f"Note: {np.sum(~kept):,} rows with a blank in Y or Z are left out")
+
+    def target(name: str) -> pd.Series:
+        values = frame[name][kept]
+        return (
+            values.astype(float)
+            if learn_column(values, BINS, MOST_INTEGERS)[0].bins and values.dtype.kind in "fi"
+            else values
+        )
+
+    weights = to_weights(text[roles.weights])[kept] if roles.weights else None
+    return Features(frame[x][kept], target(roles.y), target(roles.z) if roles.z else None, weights)

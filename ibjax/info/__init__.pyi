@@ -7,6 +7,7 @@ from .estimates import (
     estimate_renyi_entropy as estimate_renyi_entropy,
     pairwise_information as pairwise_information,
 )
+from .information import Information as Information, mutual_information as mutual_information
 from .joint import Joint as Joint
 from .measures import conditional_entropy as conditional_entropy, entropy as entropy
 from .parsing import parse_table as parse_table

@@ -1,5 +1,6 @@
 """From samples to a joint table."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,19 @@ from ibjax.info.joint import Joint, Labels, encode, tabulate
 from ibjax.inputs import as_count
 
 
-def count(x: Any, y: Any = None, z: Any = None, *, weights: Any = None) -> Joint:
+class Windows(np.ndarray):
+    """Samples in the order of time, so that whatever takes them knows that they are dependent."""
+
+
+def count(
+    x: Any, y: Any = None, z: Any = None, *, weights: Any = None, series: bool = False
+) -> Joint:
     """Count paired samples of any hashable kind into a labelled table: [X], [X, Y] or [X, Y, Z].
 
     A DataFrame or 2-D array is one compound variable, with a tuple for each label. Samples pair
     up by position. Missing values (None, NaN) are one category of their own. A sample counts
-    once, or as its entry in `weights`.
+    once, or as its entry in `weights`. A `series`, as from `windows`, keeps its order for the noise
+    checks.
 
     >>> joint = count(["cat", "dog", "cat"], [0, 1, 0])
     >>> joint.counts.tolist(), joint.labels
@@ -27,15 +35,25 @@ def count(x: Any, y: Any = None, z: Any = None, *, weights: Any = None) -> Joint
             raise ValueError(f"weights must have shape ({samples},), but has {weights.shape}")
         if not np.all((weights >= 0) & (weights < np.inf)):
             raise ValueError("weights must be finite and not negative")
-    return tabulate(variables, weights)
+    joint = tabulate(variables, weights)
+    if series or any(isinstance(samples, Windows) for samples in (x, y, z)):
+        return dataclasses.replace(joint, series=np.array([codes for codes, _ in variables]))
+    return joint
 
 
 def windows(
-    series: Any, past: int = 1, future: int = 1, *, target: Any = None
+    series: Any, past: int = 1, future: int = 1, *, target: Any = None, lag: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples for `count`: at each moment, the last `past` values and the next `future` ones.
 
-    The future is the series' own, or that of a `target` series of the same length.
+    Args:
+        series: [time], or [time, channels].
+        past, future: the lengths of the two windows.
+        target: a series of the same length, whose future is taken instead.
+        lag: the steps from the last past value to the first future one. At 0 they are the same.
+
+    Returns:
+        Two arrays, [samples, past × channels] and [samples, future × channels].
 
     >>> count(*windows("abaab", past=2)).labels
     ((('a', 'a'), ('a', 'b'), ('b', 'a')), ('a', 'b'))
@@ -45,18 +63,27 @@ def windows(
     if len(before) != len(after):
         raise ValueError(f"series has {len(before)} values, but target has {len(after)}")
     past, future = as_count(past, "past"), as_count(future, "future")
-    if past + future > len(before):
+    gap = as_count(lag, "lag", 0) - 1
+    samples = len(before) - (past + gap + future) + 1
+    if samples < 1:
         raise ValueError(
-            f"the window (past {past} + future {future}) is longer than the series, "
+            f"the window (past {past} + future {future}, at lag {lag}) is longer than the series, "
             f"which has {len(before)} values"
         )
-    return sliding_window_view(before[:-future], past), sliding_window_view(after[past:], future)
+
+    def cut(values: np.ndarray, length: int) -> Windows:
+        runs = np.moveaxis(sliding_window_view(values, length, 0)[:samples], -1, 1)
+        return runs.reshape(samples, -1).view(Windows)
+
+    return cut(before, past), cut(after[past + gap :], future)
 
 
 def as_series(values: Any, name: str) -> np.ndarray:
-    array = np.asarray(values) if hasattr(values, "ndim") else np.fromiter(values, object)
-    if array.ndim != 1:
-        raise ValueError(f"{name} must have one dimension, but has shape {array.shape}")
+    array = np.asarray(values) if hasattr(values, "shape") else np.fromiter(values, object)
+    if array.size and isinstance(array.flat[0], list | np.ndarray):
+        array = np.array(array.tolist())
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must be [time] or [time, channels], but has shape {array.shape}")
     return array
 
 

@@ -25,6 +25,8 @@ class Joint:
 
     counts: Any
     labels: tuple[Labels, ...]
+    # If the samples were a series: each one's place on each axis, in the order of time.
+    series: np.ndarray | None = dataclasses.field(default=None, repr=False)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -6,11 +6,13 @@ from ibjax.files import PathLike
 from ibjax.learn.clustering import RowClusters
 from ibjax.learn.multitask import MultiTaskClassifier
 from ibjax.learn.risk import excess_risk, risk
+from ibjax.learn.samples import Bottleneck
 from ibjax.learn.text import HierarchicalTextClassifier
 from ibjax.learn.words import WordClusters
 from ibjax.saving import load_model
 
 __all__ = [
+    "Bottleneck",
     "HierarchicalTextClassifier",
     "MultiTaskClassifier",
     "RowClusters",
@@ -23,5 +25,5 @@ __all__ = [
 
 def load(path: PathLike) -> Any:
     """The fitted estimator that its `save` wrote."""
-    kinds = HierarchicalTextClassifier, MultiTaskClassifier, RowClusters, WordClusters
+    kinds = Bottleneck, HierarchicalTextClassifier, MultiTaskClassifier, RowClusters, WordClusters
     return load_model(path, {kind.__name__: kind.restore for kind in kinds})

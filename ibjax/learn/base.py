@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from ibjax.files import PathLike
 from ibjax.saving import save_model
 
+type Seed = int | np.random.RandomState | None
+
 
 class Estimator(BaseEstimator):
-    random_state: Any
+    random_state: Seed
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the fitted model to a file, for `ibjax.learn.load`."""

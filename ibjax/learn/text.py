@@ -164,12 +164,16 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         self.pairs_ = np.stack(np.divmod(pairs, second), 1)
         return one_hot(self.labels_, len(pairs)).T @ table
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(12): the posterior of each label, in the order of `classes_`."""
+    def transform(self, X: Any) -> np.ndarray:
+        """The features that it predicts from: each cluster's counts, or its weighted TF-IDF."""
         counts = self._counts(X)
         if self.idf_ is not None:
             counts = tf_idf(counts, self.idf_) @ sparse.diags_array(self.word_weights_)
-        return softmax(self._by_cluster(counts) @ self.coef_.T + self.intercept_, 1)
+        return self._by_cluster(counts)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(12): the posterior of each label, in the order of `classes_`."""
+        return softmax(np.asarray(self.transform(X)) @ self.coef_.T + self.intercept_, 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

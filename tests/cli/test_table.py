@@ -192,3 +192,12 @@ def test_the_defaults_of_a_curve_shrink_as_the_table_grows():
     assert defaults(20_000, 400, clusters=9) == (9, True)
     with pytest.raises(ValueError, match="would take minutes"):
         defaults(20_000, 400)
+
+
+def test_several_continuous_columns_go_by_a_model(run):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 4000))
+    pd.DataFrame({"a": a, "b": b, "y": a - b + 2**0.5 * noise}).to_csv("t.csv")
+    line = "curve", "t.csv", "--x", "a", "--x", "b", "--y", "y", "--points", "8", "--json"
+    assert json.loads(run(*line)[1])[-1]["relevance"] == pytest.approx(0.5, abs=0.05)
+    [point] = json.loads(run(*line, "--rate", "1", "--plot", "c.png")[1])
+    assert (point["rate"], point["relevance"]) == pytest.approx((1, 0.339), abs=0.04)

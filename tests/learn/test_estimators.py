@@ -12,12 +12,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ibjax
-from ibjax.learn import HierarchicalTextClassifier, MultiTaskClassifier, RowClusters, WordClusters
+from ibjax.learn import (
+    Bottleneck,
+    HierarchicalTextClassifier,
+    MultiTaskClassifier,
+    RowClusters,
+    WordClusters,
+)
 
 STORED = Path(__file__).parent.parent / "stored"
 COUNTS = np.array([[5, 1, 0, 0], [4, 2, 0, 1], [0, 1, 4, 3], [0, 0, 2, 6]] * 3)
 LABELS = ["a", "a", "b", "c"] * 3
 ESTIMATORS = [
+    Bottleneck(0.9, 4, cv=2),
     HierarchicalTextClassifier(topic_clusters=3, label_clusters=3),
     MultiTaskClassifier(cv=2, clusters=4),
     RowClusters(3),
@@ -34,6 +41,8 @@ def outputs(model):
 @pytest.mark.filterwarnings("ignore")  # The checks provoke warnings on purpose.
 def test_scikit_learns_checks(model):
     negative = {"check_clustering": "it passes negative values, which are no counts"}
+    for kind in "dense", "sparse":
+        negative[f"check_sample_weight_equivalence_on_{kind}_data"] = "copies fall in other folds"
     ran = 0
     for estimator, check in estimator_checks_generator(
         model, expected_failed_checks=negative, mark="skip"
@@ -59,7 +68,7 @@ def test_a_saved_model_predicts_alike(model, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["model.ibjax"]
 
 
-@each_estimator
+@pytest.mark.parametrize("model", ESTIMATORS[1:], ids=lambda one: type(one).__name__)
 def test_files_of_format_1_still_load(model):
     name = type(model).__name__
     wanted = pd.read_json(STORED / "outputs.json", typ="series")[name]

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import ibjax
+from experiments.multitask import by_counts
 from ibjax.learn import MultiTaskClassifier, excess_risk, risk
 from tests import reference as ref
 
@@ -28,7 +29,9 @@ def test_an_inner_lam_beats_keeping_x_whole(model):
     assert log_loss(labels, model.predict_proba(frame)) < log_loss(labels, truth) + 0.03
     path = pd.DataFrame(model.path_)
     assert 0.5 < model.lam_ == path.lam[path.log_loss.idxmin()] < 1
-    assert path.log_loss.min() < path.log_loss.iloc[[0, -1]].min() - 0.02
+    known, answers, _ = samples(0, 900)
+    whole = by_counts(known.assign(y=answers), frame, ["item", "task"], "y")
+    assert log_loss(labels, model.predict_proba(frame)) < log_loss(labels, whole) - 0.02
 
 
 def test_what_was_never_seen_gets_the_base_rates(model):

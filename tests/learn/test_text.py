@@ -35,7 +35,8 @@ def test_it_nears_the_best_possible_classifier(method, recipe):
     assert model.score(test, truth) > np.mean(best.argmax(1) == own) - 0.06
     assert log_loss(truth, chances) < log_loss(own, best) + 0.15
     assert model.transform(test).shape[1] <= 9
-    np.testing.assert_array_equal(model.transform(test).sum(1), test.sum(1))
+    if recipe == "paper":
+        np.testing.assert_array_equal(model.transform(test).sum(1), test.sum(1))
 
 
 def test_the_papers_rule_is_naive_bayes_on_the_clusters():
@@ -97,3 +98,12 @@ def test_bad_input_is_named(settings, sign, message):
     counts, labels, _ = corpus(0)
     with pytest.raises(ValueError, match=message):
         HierarchicalTextClassifier(**settings).fit(sign * counts, labels)
+
+
+def test_transform_gives_the_features_that_it_predicts_from():
+    counts = np.array([[5, 1, 0, 0], [4, 2, 0, 1], [0, 1, 4, 3], [0, 0, 2, 6]] * 3)
+    model = HierarchicalTextClassifier(topic_clusters=3, label_clusters=3).fit(
+        counts, [*"aabc"] * 3
+    )
+    odds = np.exp(model.transform(counts) @ model.coef_.T + model.intercept_)
+    np.testing.assert_allclose(model.predict_proba(counts), odds / odds.sum(1, keepdims=True))

@@ -17,7 +17,7 @@ from ibjax.bottleneck.kernel.measure import value
 from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.bottleneck.runtime.sizes import resize
-from ibjax.bottleneck.solution import Solution, solution_of
+from ibjax.bottleneck.solution import Solution, solution_of, with_table
 from ibjax.bottleneck.solver import sweep
 from ibjax.info.sparse import is_sparse, margin
 from ibjax.info.units import TINY
@@ -96,7 +96,7 @@ def joined(parts: list[Solution]) -> Solution:
     width = max(part.encoder.shape[-1] for part in parts)
 
     def widened(part: Solution) -> Solution:
-        return dataclasses.replace(part, encoder=resize(part.encoder, width))
+        return dataclasses.replace(part, encoder=resize(part.encoder, width), table=None)
 
     whole = jax.tree.map(lambda *fields: np.concatenate(fields), *map(widened, parts))
     return whole[np.lexsort((whole.rate, whole.lam))]
@@ -193,4 +193,5 @@ def curve(joint: JointLike, clusters: int | None = None, *, points: int = POINTS
     >>> round(float(whole.relevance[0]), 3), round(float(whole.relevance[-1]), 3)
     (0.0, 0.531)
     """
-    return jax.device_put(curve_through(joint, clusters, points))
+    whole = curve_through(joint, clusters, points)
+    return jax.device_put(with_table(whole, inputs.as_joint(joint, keep_sparse=True)[0]))

@@ -1,18 +1,19 @@
-"""Sampling noise looks like relevance. Two ways to tell how much of a curve is real."""
+"""Sampling noise looks like relevance. Three ways to tell how much of a curve is real."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ibjax.bottleneck import inputs
 from ibjax.bottleneck.analysis.curve import lam_grid
-from ibjax.bottleneck.analysis.frontier import as_targets
+from ibjax.bottleneck.analysis.frontier import as_targets, relevance_at
 from ibjax.bottleneck.inputs import JointLike, NumbersLike
 from ibjax.bottleneck.solver import sweep
-from ibjax.info.joint import unlabel
+from ibjax.info.joint import Joint, unlabel
 from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse, with_z
 from ibjax.inputs import as_count
 
@@ -21,6 +22,18 @@ if TYPE_CHECKING:
 
 # Up to this many samples are shuffled one by one. More are drawn a row at a time.
 MAX_SHUFFLED_SINGLY = 10**8
+# An interval comes from this many halves of the samples, each made of half of this many parts.
+HALVES, PARTS = 24, 20
+# Student's t for 95%, with as many degrees of freedom as those halves have.
+T_95 = 2.2
+# The bias of all the samples, as a multiple of how much more a half has. It is 1 if the bias falls
+# as 1/n, and 2.4 if as 1/√n, as it does where the solver picks among clusters by noise.
+LEAST_BIAS, MOST_BIAS = 0.5, 2.4
+
+
+class Interval(NamedTuple):
+    low: np.ndarray
+    high: np.ndarray
 
 
 def as_counts(joint: JointLike) -> coo_array:
@@ -31,6 +44,31 @@ def as_counts(joint: JointLike) -> coo_array:
     if (cells.data % 1).any():
         raise ValueError("joint must hold whole counts of samples, not probabilities or weights")
     return from_cells(cells.data.astype(np.int64), cells.coords, cells.shape)
+
+
+def series_of(joint: JointLike) -> np.ndarray | None:
+    """The x, y and z of each sample in the order of time, if it was counted from a series."""
+    if not isinstance(joint, Joint) or joint.series is None:
+        return None
+    if joint.counts.sum() != joint.series.shape[1]:
+        raise ValueError("the noise checks of a series cannot take weights")
+    return np.pad(joint.series, ((0, 3 - len(joint.series)), (0, 0)))
+
+
+def parts_of(
+    cells: coo_array, series: np.ndarray | None, parts: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """The counts in `cells` of equal parts of the samples: random ones, or a series' blocks."""
+    if series is None:
+        rest = cells.data
+        for remaining in range(parts, 0, -1):
+            yield (part := rng.binomial(rest, 1 / remaining))
+            rest = rest - part
+        return
+    keys = np.ravel_multi_index(cells.coords, cells.shape)
+    order = keys.argsort()
+    places = order[keys[order].searchsorted(np.ravel_multi_index(tuple(series), cells.shape))]
+    yield from (np.bincount(block, minlength=cells.nnz) for block in np.array_split(places, parts))
 
 
 def log_likelihoods(
@@ -66,20 +104,14 @@ def held_out_relevance(
 ) -> np.ndarray:
     """At each λ, the bits a sample that U saves in predicting Y, on samples it was not fitted to.
 
-    `joint` holds counts of independent samples. Encoder and decoder are fitted to all folds but one
-    in turn. The result is below zero where U does harm.
+    `joint` holds counts. Encoder and decoder are fitted to all folds but one in turn; those of a
+    series are blocks of time. The result is below zero where U does harm.
     """
     counts = as_counts(joint)
     folds = as_count(folds, "folds", 2)
-    rng, rest, saved = (
-        np.random.default_rng(seed),
-        counts.data,
-        np.zeros(inputs.as_lams(lams, np.dtype(float), "lams").shape),
-    )
-    for remaining in range(folds, 0, -1):
-        test = rng.binomial(rest, 1 / remaining)
-        rest, train = rest - test, counts.data - test
-        if train.any():
+    saved = np.zeros(inputs.as_lams(lams, np.dtype(float), "lams").shape)
+    for test in parts_of(counts, series_of(joint), folds, np.random.default_rng(seed)):
+        if (train := counts.data - test).any():
             fitted = sweep(from_cells(train, counts.coords, counts.shape), lams, clusters)
             encoders = [np.ones((counts.shape[0], 1)), *np.asarray(fitted.encoder)]
             scores = log_likelihoods(counts, train, test, encoders)
@@ -106,6 +138,16 @@ def shuffle_y_within_z(cells: coo_array, rng: np.random.Generator) -> coo_array 
     return shuffled
 
 
+def shift_y_within_z(series: np.ndarray, cells: coo_array, rng: np.random.Generator) -> coo_array:
+    """The table after each task's Y has been turned around a circle, by a quarter or more."""
+    (x, y, z), turn = series.copy(), rng.uniform(0.25, 0.75)
+    for moments in np.split(z.argsort(kind="stable"), np.bincount(z).cumsum()[:-1]):
+        y[moments] = np.roll(y[moments], round(turn * len(moments)))
+    shifted = from_cells(np.ones(len(x), int), (x, y, z), cells.shape)
+    shifted.sum_duplicates()
+    return shifted
+
+
 def noise_floor(
     joint: JointLike,
     rates: NumbersLike,
@@ -116,15 +158,62 @@ def noise_floor(
 ) -> np.ndarray:
     """At each rate, the relevance that chance alone gives: the mean with Y shuffled within Z.
 
-    `joint` holds counts of independent samples.
+    `joint` holds counts. The Y of a series is shifted in time instead, which keeps its memory.
     """
     counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
     if (samples := counts.data.sum()) >= 10**9:
         raise ValueError(f"joint holds {samples:,} samples, over the limit of 10⁹ to shuffle")
-    lams, floors = None, []
+    lams, floors, series = None, [], series_of(joint)
     for _ in range(as_count(shuffles, "shuffles")):
-        table = shuffle_y_within_z(counts, rng)
+        table = (
+            shuffle_y_within_z(counts, rng)
+            if series is None
+            else shift_y_within_z(series, counts, rng)
+        )
         lams = lam_grid(table, clusters) if lams is None else lams
         chance = sweep(table, lams, clusters)
         floors.append(np.interp(rates, np.sort(chance.rate), np.sort(chance.relevance)))
     return np.mean(floors, 0)
+
+
+def relevance_interval(
+    joint: JointLike, rates: NumbersLike, clusters: int | None = None, *, seed: int = 0
+) -> Interval:
+    """At each rate, a 95% interval for the relevance of the source behind these counts.
+
+    A curve from samples is too high. Half of the samples varies about the whole as the whole does
+    about the truth, and has more bias. So curves of halves show both, which a bootstrap does not.
+
+    Args:
+        joint: whole counts, [X, Y] or [X, Y, Z]. The halves of a series are made of blocks.
+        rates: in bits; one, or an array.
+        clusters: as in `solve`.
+        seed: for the halves.
+
+    Returns:
+        `low` and `high` in bits, each of the shape of `rates`.
+
+    >>> low, high = relevance_interval([[900, 100], [100, 900]], 1.0)
+    >>> bool(low < 0.531 < high)
+    True
+    """
+    counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
+    if counts.data.sum() < 2 * PARTS:
+        raise ValueError(f"{counts.data.sum()} samples are too few: an interval needs {2 * PARTS}")
+    lams, parts = (
+        lam_grid(counts, clusters),
+        np.array([*parts_of(counts, series_of(joint), PARTS, rng)]),
+    )
+
+    def relevance_of(data: np.ndarray) -> np.ndarray:
+        swept = sweep(from_cells(data, counts.coords, counts.shape), lams, clusters)
+        return np.interp(rates, np.sort(swept.rate), np.sort(swept.relevance))
+
+    firsts = [rng.permutation(parts)[: PARTS // 2].sum(0) for _ in range(HALVES // 2)]
+    halves = np.array([[relevance_of(own), relevance_of(counts.data - own)] for own in firsts])
+    # The grid's chords lie under the curve, which `relevance_at` follows.
+    whole = np.asarray(relevance_at(joint, rates, clusters).relevance)
+    bias = (halves.mean((0, 1)) - relevance_of(counts.data)).clip(0)
+    margin = T_95 * np.sqrt(np.mean(np.diff(halves, axis=1) ** 2, (0, 1)) / 4)
+    low, high = whole - MOST_BIAS * bias - margin, whole - LEAST_BIAS * bias + margin
+    return Interval(low.clip(0), high.clip(0))

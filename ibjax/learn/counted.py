@@ -1,21 +1,19 @@
-"""Predicting a label from counts by task, with smoothing that held-out samples choose."""
+"""How a `MultiTaskClassifier` that was saved in format 1 predicts: from smoothed counts."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
-# A setting is a level from −LEVELS to LEVELS, and stands for 3**level.
-LEVELS = 9
-Levels = tuple[int, ...]
+from ibjax.info.columns import Column, codes_of
 
 
 def decoder_from(counts: np.ndarray, levels: Sequence[int]) -> np.ndarray:
     """P(y|u,z) from counts [U, Y, Z], as [U, Z + 1, Y]. The last task is one never seen.
 
     Each u's labels in a task are drawn toward its labels in all tasks, tilted as that task tilts
-    everyone's. The levels say how many imagined samples draw each of those three estimates.
+    everyone's. 3**level imagined samples draw each of those three estimates.
     """
     for_pooled, for_tilt, for_cell = 3.0 ** np.array(levels)
     n = np.pad(counts.transpose(0, 2, 1), ((0, 0), (0, 1), (0, 0)))
@@ -42,15 +40,16 @@ def from_columns(
     return softmax(base + evidence * min(1.3 ** levels[3], 1), 1)
 
 
-def descend(loss: Callable[[Levels], float], start: Levels) -> tuple[Levels, float]:
-    """Change one level at a time, for as long as the loss falls."""
-    loss, best, last = functools.cache(loss), start, None
-    while best != last:
-        last = best
-        for i, step in ((i, step) for i in range(len(start)) for step in (1, -1)):
-            while abs(best[i] + step) <= LEVELS:
-                moved = (*best[:i], best[i] + step, *best[i + 1 :])
-                if loss(moved) >= loss(best) - 1e-6:
-                    break
-                best = moved
-    return best, loss(best)
+def predict_from_counts(fitted: Mapping, frame: pd.DataFrame, z: np.ndarray) -> np.ndarray:
+    """The encoder's prediction and naive Bayes', weighted by how often that x was seen."""
+    pairs = zip(fitted["columns_"], frame.items(), strict=True)
+    codes = np.stack([codes_of(Column(*column), values) + 1 for column, (_, values) in pairs], 1)
+    known, asked = (pd.MultiIndex.from_arrays(rows.T) for rows in (fitted["values_"], codes))
+    x, smoothing = known.get_indexer(asked), fitted["smoothing_"]
+    clusters = zip(fitted["encoder_"].T, fitted["decoder_"], strict=True)
+    decoded = sum(share[x, None] * decoder[z] for share, decoder in clusters)
+    seen = (fitted["seen_"][x] * (x >= 0))[:, None]
+    trust = seen / (seen + 3.0 ** smoothing["trust"])
+    fallback = from_columns(fitted["by_column_"], codes, z, smoothing["columns"])
+    chances = trust * decoded + (1 - trust) * fallback
+    return chances / chances.sum(1, keepdims=True)
