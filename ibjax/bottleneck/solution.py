@@ -97,7 +97,7 @@ class Solution:
         table, lam, given = fetch((self.table, self.lam, given))
         totals = given.sum((1, 2), keepdims=True)
         if not is_traced(given) and not (
-            (given >= 0).all() and (totals > 0).all() and np.isfinite(totals).all()
+            (given >= 0).all() and (totals > 0).all() and (totals < np.inf).all()
         ):
             raise ValueError("each of profiles must be finite, not negative and not all zero")
         return jax.device_put(encode(table, lam, (given / totals).astype(table.dtype), self.alpha))

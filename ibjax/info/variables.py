@@ -39,7 +39,7 @@ def as_variable(samples: FrameLike, name: str, rng: np.random.Generator) -> Vari
             order = np.lexsort((rng.random(count), numbers))
         scores = np.empty((count, 1))
         scores[order, 0] = ndtri((np.arange(count) + 0.5) / count)
-        if distinct == count and numbers.dtype.kind == "f" and abs(numbers).max() < LARGEST:
+        if distinct == count and numbers.dtype.kind == "f" and float(abs(numbers).max()) < LARGEST:
             centred = numbers - numbers.mean(dtype=float)
             standard = centred / centred.std()
             scores = standard[:, None] if standard @ scores[:, 0] > NORMAL * count else scores
