@@ -5,6 +5,7 @@ is found by its name and the shapes of its arguments, so a new process does neit
 """
 
 import contextlib
+import copyreg
 import dataclasses
 import functools
 import hashlib
@@ -44,6 +45,11 @@ GPU_OPTIONS: Options = {
     "xla_gpu_exclude_nondeterministic_ops": True,
 }
 HOST_TYPES = np.ndarray, np.generic, int, float
+
+# jax 0.12 pickles its one default layout as a copy, which then equals nothing, so that a loaded
+# program's results would break derivatives. This pickles it by its name.
+if repr(LAYOUT := getattr(jax.typeof(0.0), "layout", None)) == "AutoLayout":
+    copyreg.pickle(type(LAYOUT), repr)
 
 
 @jax.tree_util.register_static

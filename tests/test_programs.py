@@ -204,3 +204,10 @@ def test_ctrl_c_stops_the_threads_at_work():
         out, err = process.communicate(timeout=120)
     assert "KeyboardInterrupt" in err
     assert out.count("burst") <= 3  # A whole search takes over a hundred.
+
+
+def test_a_loaded_program_gives_results_of_the_usual_type():
+    for _ in range(2):
+        programs.LOADED.clear()
+        found = programs.Program(jax.numpy.negative)(np.float32(1))
+        assert jax.typeof(found) == jax.typeof(np.zeros((), np.float32))

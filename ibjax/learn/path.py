@@ -31,14 +31,21 @@ class Point(NamedTuple):
     log_loss: float  # of the prediction Σᵤ P(u|x)·P(y|u,z), in nats
 
 
-def spread_sample(samples: Samples, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """At most `size` samples and their weights, at even steps through the labels."""
+def spread_sample(
+    profiles: np.ndarray, samples: Samples, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most `size` samples and their weights, at even steps through the labels.
+
+    Those far from the average are drawn more often, or the tails would get no clusters.
+    """
     if len(samples.y) <= size:
         return np.arange(len(samples.y)), samples.weights
-    order = np.lexsort((samples.z, samples.y))
-    running = samples.weights[order].cumsum()
+    flat = profiles.reshape(len(profiles), -1)
+    rarity, order = np.vecdot(flat / flat.mean(0), flat), np.lexsort((samples.z, samples.y))
+    running = (samples.weights * rarity)[order].cumsum()
     steps = (np.arange(size) + 0.5) / size * running[-1]
-    return np.unique(order[running.searchsorted(steps)], return_counts=True)
+    rows, draws = np.unique(order[running.searchsorted(steps)], return_counts=True)
+    return rows, draws / rarity[rows]
 
 
 def point_at(table: np.ndarray, lam: float, profiles: np.ndarray, samples: Samples) -> Point:
@@ -76,7 +83,9 @@ def path_of(
 ) -> tuple[dict[str, np.ndarray], list[Point]]:
     """Each λ's scores, and its point."""
     rows, weights = spread_sample(
-        samples, clusters * int(np.clip(CELLS / profiles[0].size / clusters, *ROWS_A_CLUSTER))
+        profiles,
+        samples,
+        clusters * int(np.clip(CELLS / profiles[0].size / clusters, *ROWS_A_CLUSTER)),
     )
     joint = profiles[rows] * weights[:, None, None].astype(profiles.dtype)
     tables = np.asarray(sweep(joint, lams, clusters, max_steps=MAX_STEPS, seed=seed).table)

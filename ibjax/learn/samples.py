@@ -26,8 +26,8 @@ from ibjax.learn.path import path_of
 from ibjax.learn.profiles import fit_without_each, profiles_of
 
 POINTS = 12
-# For real numbers as the target, and as the task.
-TARGET_BINS, TASK_BINS = 32, 16
+# For real numbers as the target, and as the task. 32 for the target cost 0.003 bit in its tails.
+TARGET_BINS, TASK_BINS = 64, 16
 # The profiles that are held at once have about this many cells, and at most this many samples.
 PROFILE_CELLS, MOST_SCORED = 2**24, 50_000
 MOST_LABELS_BY_TASKS, MOST_INPUTS = 50_000, 10**9
