@@ -209,5 +209,5 @@ def test_ctrl_c_stops_the_threads_at_work():
 def test_a_loaded_program_gives_results_of_the_usual_type():
     for _ in range(2):
         programs.LOADED.clear()
-        found = programs.Program(jax.numpy.negative)(np.float32(1))
+        found = programs.Program(lambda value: -value)(np.float32(1))
         assert jax.typeof(found) == jax.typeof(np.zeros((), np.float32))
