@@ -62,15 +62,22 @@ def phi(k: np.ndarray) -> np.ndarray:
     return k * special.digamma(np.maximum(k, 1))
 
 
+def grouped(table: np.ndarray, counts: np.ndarray) -> Margin:
+    whole, tables = counts.astype(np.int64), int(table.max()) + 1
+    values, ranks = renumber(whole, int(whole.max()) + 1)
+    keys, same = (
+        renumber(table * len(values) + ranks, tables * len(values))
+        if tables > 1
+        else (np.arange(len(values)), ranks)
+    )
+    return Margin(keys // len(values), values[keys % len(values)].astype(float), np.bincount(same))
+
+
 def margin_of(cells: Cells, places: np.ndarray) -> Margin:
     counts = np.bincount(places, cells.counts)
     tables = np.zeros(len(counts), int)
     tables[places] = cells.table
-    values, ranks = np.unique(counts[counts > 0], return_inverse=True)
-    keys, same = renumber(
-        tables[counts > 0] * len(values) + ranks, (tables.max() + 1) * len(values)
-    )
-    return Margin(keys // len(values), values[keys % len(values)], np.bincount(same))
+    return grouped(tables[counts > 0], counts[counts > 0])
 
 
 def ragged(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,9 +133,9 @@ def evidence_of(cells: Cells, tables: int) -> Evidence:
     def total(table: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(table, values, tables)
 
-    n = total(cells.table, cells.counts)
+    filled = grouped(cells.table, cells.counts)
+    n = total(filled.table, filled.times * filled.counts)
     rows, columns = margin_of(cells, cells.row), margin_of(cells, cells.column)
-    filled = margin_of(cells, np.arange(len(cells.counts)))
     widths = np.bincount(columns.table, minlength=tables)
     i, offset = ragged(widths[rows.table])
     table = rows.table[i]
@@ -150,11 +157,11 @@ def evidence_of(cells: Cells, tables: int) -> Evidence:
     )
     return Evidence(
         n,
-        total(cells.table, phi(cells.counts)) + offset,
+        total(filled.table, filled.times * phi(filled.counts)) + offset,
         total(table, times * mean) + offset,
         total(table, times * variance) + linear,
         total(table, times * third),
-        total(cells.table, cells.counts == 1),
+        total(filled.table, filled.times * (filled.counts == 1)),
         total(table, times * single),
         np.maximum(*singles),
         phi(n) - np.maximum(*alone),

@@ -135,12 +135,17 @@ def beyond_chance(table: Table, labels: tuple[Labels, ...]) -> float:
         kept &= np.array([canonical(label) is not None for label in own])[places]
     if not kept.any():
         raise ValueError("no sample has both an X and a Y")
-    strata, z = np.unique(z[0][kept] if z else 0 * x[kept], return_inverse=True)
-    rows, columns = (
-        renumber(z * size + places[kept], len(strata) * size)[1]
-        for places, size in zip((x, y), table.shape, strict=False)
-    )
-    each = chance.evidence_of(chance.Cells(z, rows, columns, counts[kept]), len(strata))
+    cells = chance.Cells(z[0] if z else np.zeros_like(x), x, y, counts)
+    if not kept.all():
+        cells = chance.Cells(*(field[kept] for field in cells))
+    if z:
+        strata, tables = renumber(cells.table.astype(np.int64), table.shape[2])
+        rows, columns = (
+            renumber(tables * np.int64(size) + places, len(strata) * size)[1]
+            for places, size in zip(cells[1:3], table.shape, strict=False)
+        )
+        cells = chance.Cells(tables, rows, columns, cells.counts)
+    each = chance.evidence_of(cells, cells.table.max() + 1)
     return float(chance.information(chance.Evidence(*map(np.sum, each))))
 
 
