@@ -15,6 +15,8 @@ from ibjax.info.variables import as_variable, gaussian_twin, straightened
 LEAST_SAMPLES = 20
 # The interval comes from estimates on this many parts of the samples, dealt out this many times.
 PARTS, DEALS = 10, 3
+# Under a strong dependence the parts vary less than new samples would, by up to this factor.
+WIDENING = 1.2
 # The bias that is left is taken to be up to this share of how much more a part has. That holds if
 # it falls at least as fast as the fifth root of the samples.
 BIAS_SHARE = 1.7
@@ -118,7 +120,7 @@ class Information:
         split = (np.array_split(order, parts) for order in deals)
         bits = np.array([[raw_bits(*part_of(samples, own)) for own in deal] for deal in split])
         error = np.sqrt(bits.var(1, ddof=1).mean() / parts)
-        margin = error * stdtrit((parts - 1) * (1 + len(deals)) / 2, 0.975)
+        margin = WIDENING * error * stdtrit((parts - 1) * (1 + len(deals)) / 2, 0.975)
         whole = raw_bits(*samples)
         # A drift within the noise is no sign of bias, and any that was corrected is gone.
         drift = whole - bits.mean()
