@@ -8,7 +8,7 @@ from ibjax.bottleneck.runtime.memory import aligned_zeros
 from ibjax.info.sparse import is_sparse
 from ibjax.info.units import TINY
 
-# A solution keeps its tables unless they are over this many numbers, and larger than its encoders.
+# A solution keeps its tables unless they are over this many numbers.
 MOST_CELLS = 2**27
 # At this temperature α(1−λ), an encoder is as hard as at 0.
 COLDEST = 1e-9
@@ -18,7 +18,7 @@ def cluster_tables(p_xyz: Joint3, encoders: Numbers) -> Numbers | None:
     """p(u,y,z) = Σₓ P(u|x)·p(x,y,z), [..., U, Y, Z]."""
     (*lams, rows, clusters), (_, labels, tasks) = encoders.shape, p_xyz.shape
     shape, flat = (*lams, clusters, labels, tasks), p_xyz.reshape(rows, labels * tasks)
-    if np.prod(shape) > max(MOST_CELLS, encoders.size):
+    if np.prod(shape) > MOST_CELLS:
         return None
     if is_traced(p_xyz, encoders):
         return None if is_sparse(flat) else product(encoders.mT, flat).reshape(shape)
