@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 Edges = Iterable[tuple[Hashable, Hashable]]
+type Parents = list[tuple[int, ...]]  # by column
 
 
 class Constraints(NamedTuple):
@@ -27,7 +28,7 @@ def numbered(names: list[Hashable], edges: Edges) -> list[tuple[int, int]]:
     return list(dict.fromkeys(found))
 
 
-def parents_from(names: list[Hashable], edges: Edges) -> list[tuple[int, ...]]:
+def parents_from(names: list[Hashable], edges: Edges) -> Parents:
     """Each column's parents, if the edges make no cycle."""
     graph: dict[int, list[int]] = {i: [] for i in range(len(names))}
     for parent, child in numbered(names, edges):

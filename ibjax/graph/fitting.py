@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from ibjax.graph.constraints import Parents
 from ibjax.graph.network import Network, family_counts
 from ibjax.info.columns import Column
 from ibjax.info.values import MISSING
@@ -13,8 +14,6 @@ from ibjax.info.values import MISSING
 MAX_CELLS = 10_000_000
 # Of expectation and maximisation. The column's own shares, which matter most, settle in a few.
 ROUNDS = 10
-
-type Parents = list[tuple[int, ...]]
 
 
 def normalised(counts: np.ndarray) -> np.ndarray:

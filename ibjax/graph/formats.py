@@ -12,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ibjax.graph.constraints import Parents
 from ibjax.info.columns import Column
-
-Parents = list[tuple[int, ...]]
 
 # Signs that tell values apart, such as <=50K and >50K, but that BIF's readers do not take.
 SIGNS = {"<=": "le_", ">=": "ge_", "<": "lt_", ">": "gt_", "+": "_plus", "?": "unknown"}

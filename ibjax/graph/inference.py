@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ibjax.graph import sampling
+from ibjax.graph.constraints import Parents
 from ibjax.graph.elimination import ROW, Arrays, Scope, eliminate, plan_elimination
 from ibjax.graph.ordering import as_set, members
 from ibjax.info.values import MISSING
@@ -29,7 +30,6 @@ PROPOSAL_WIDTH = 1024
 # To plan the tasks for one pattern of unknown cells takes as long as to compute this many numbers.
 PATTERN_COST = 100_000
 
-Parents = list[tuple[int, ...]]
 # For each noisy column: from the codes seen, to their likelihoods [rows, values].
 Channels = Mapping[int, Callable[[np.ndarray], np.ndarray]]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ibjax.graph.constraints import Constraints, Edges, constraints_for, parents_from
-from ibjax.graph.fitting import MAX_CELLS, Parents, fit_tables
+from ibjax.graph.constraints import Constraints, Edges, Parents, constraints_for, parents_from
+from ibjax.graph.fitting import MAX_CELLS, fit_tables
 from ibjax.graph.network import Network
 from ibjax.graph.ordering import Limits, search_orders
 from ibjax.info.chance import beats_chance
