@@ -5,6 +5,7 @@ kind, and its state, in which arrays stand by their entry's name. Nothing is pic
 """
 
 import datetime
+import decimal
 import functools
 import hashlib
 import importlib
@@ -33,6 +34,8 @@ def to_json(value: Any, arrays: dict[str, Any]) -> Any:
     match value:
         case np.datetime64() | datetime.datetime():
             return {"time": pd.Timestamp(value).isoformat()}
+        case np.timedelta64() | datetime.timedelta():
+            return {"duration": pd.Timedelta(value).isoformat()}
         case np.generic():
             return to_json(value.item(), arrays)
         case None | bool() | int() | float() | str():
@@ -52,6 +55,18 @@ def to_json(value: Any, arrays: dict[str, Any]) -> Any:
             return {"date": value.isoformat()}
         case pd.Interval():
             return {"interval": each([value.left, value.right, value.closed])}
+        case datetime.time():
+            return {"clock": value.isoformat()}
+        case pd.Period():
+            return {"period": [value.ordinal, value.freqstr]}
+        case bytes():
+            return {"bytes": value.hex()}
+        case decimal.Decimal():
+            return {"decimal": str(value)}
+        case frozenset():
+            return {"frozenset": each(value)}
+        case pd.api.typing.NAType():
+            return {"missing": None}
     raise ValueError(f"cannot save {value!r}, a {type(value).__name__}: use strings or numbers")
 
 
@@ -65,6 +80,13 @@ def from_json(text: bytes, arrays: Mapping) -> Any:
         "array": arrays.__getitem__,
         "date": datetime.date.fromisoformat,
         "interval": lambda parts: pandas().Interval(*parts),
+        "duration": lambda text: pandas().Timedelta(text),
+        "clock": datetime.time.fromisoformat,
+        "period": lambda parts: pandas().Period(ordinal=parts[0], freq=parts[1]),
+        "bytes": bytes.fromhex,
+        "decimal": decimal.Decimal,
+        "frozenset": frozenset,
+        "missing": lambda _: pandas().NA,
     }
 
     def read(tagged: dict) -> Any:
@@ -97,7 +119,7 @@ def load_model(path: PathLike, builders: Mapping[str, Callable]) -> Any:
         raise ValueError(f"{path} holds a {kind}, and not a {' or a '.join(builders)}")
     try:
         state = from_json(header, arrays)[2]
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise ValueError(f"{path} is not an ibjax model, or is damaged") from error
     try:
         return builders[kind](**state)

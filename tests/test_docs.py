@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ibjax
@@ -45,12 +46,16 @@ def test_the_reference_has_every_public_name():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
     names = [*ibjax.__all__, *ibjax.info.__all__, *ibjax.learn.__all__, *ibjax.graph.__all__]
     names += [*ibjax.sequence.__all__, *ibjax.compress.__all__, *ibjax.channel.__all__]
+    names += ibjax.plot.__all__
     assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []
 
 
-def test_docstrings():
-    modules = pkgutil.walk_packages(ibjax.__path__, "ibjax.")
-    results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
+@pytest.mark.filterwarnings("ignore:More than 20 figures")
+def test_docstrings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [module.name for module in pkgutil.walk_packages(ibjax.__path__, "ibjax.")]
+    known = {"ibjax": ibjax, "np": np}
+    results = [doctest.testmod(importlib.import_module(name), extraglobs=known) for name in names]
     assert sum(result.attempted for result in results)
     assert not sum(result.failed for result in results)
 

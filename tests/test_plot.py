@@ -43,3 +43,18 @@ def test_transitions_are_stairs(ax):
     found = ibjax.Transitions(np.array([0.6]), np.array([0.62]), np.array([2]))
     values, edges, _ = ibjax.plot.transitions(found, ax).patches[0].get_data()
     assert (values.tolist(), edges.tolist()) == ([1, 2], [0.5, 0.61, 1])
+
+
+def test_the_legend_hides_nothing(ax):
+    ibjax.plot.curve(ibjax.curve(ref.bsc(0.1)), ref.bsc(0.1), ax)
+    assert ax.get_legend().get_window_extent().y1 < ax.get_window_extent().y0
+
+
+def test_splits_and_merges_keep_relatives_together(ax):
+    rows = [[60, 20, 1, 1], [1, 1, 60, 20], [20, 60, 1, 1], [1, 1, 25, 55]]
+    table = pd.DataFrame(rows, index=["$a^$", "b", "a2", "b2"])
+    ibjax.plot.splits(ibjax.curve(table), ax)
+    other = ibjax.plot.dendrogram(ibjax.agglomerate(table), ax.figure.add_subplot())
+    for drawn in ax, other:
+        labels = [label.get_text() for label in drawn.get_yticklabels()]
+        assert sorted(map(sorted, (labels[:2], labels[2:]))) == [["$a^$", "a2"], ["b", "b2"]]

@@ -88,6 +88,12 @@ def solvers(rng, large):
         "relevance_at": (ibjax.relevance_at, joint, [0.5, 1, 2], clusters),
         "rate_for": (ibjax.rate_for, joint, [0.1, 0.2], clusters),
         "efficiency": (ibjax.efficiency, joint, some, clusters),
+        "efficiency, from a curve": (
+            lambda whole: ibjax.efficiency(joint, [some] * 100, curve=whole),
+            Later(ibjax.curve, joint, clusters),
+        ),
+        "gnid": (ibjax.gnid, joint, some, best),
+        "agglomerate": (ibjax.agglomerate, joint),
         "limits": (ibjax.limits, joint),
         "critical_lam": (ibjax.critical_lam, joint),
         "transitions": (ibjax.transitions, joint, clusters),

@@ -30,6 +30,12 @@ def cluster_tables(p_xyz: Joint3, encoders: Numbers) -> Numbers | None:
     return tables.reshape(shape)
 
 
+def decoder_from(table: Numbers) -> Numbers:
+    """P(y|u,z) as [..., U, Z, Y], from p(u,y,z). Uniform where (u, z) never occurs."""
+    masses = namespace(table).where(table.any(-2, keepdims=True), table, 1).mT
+    return masses / masses.sum(-1, keepdims=True)
+
+
 def encode(table: Numbers, lam: Scalar, profiles: Numbers, alpha: float = 1.0) -> Numbers:
     """P(u|x) ∝ exp(Σ p(y,z|x)·[λ·log p(u,y,z) − (2λ−1)·log p(u,z)] / α(1−λ)).
 

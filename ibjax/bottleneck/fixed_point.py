@@ -10,6 +10,7 @@ There is no search here: the steps lead to whichever fixed point the start leads
 0.949
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -22,7 +23,7 @@ from ibjax.bottleneck.kernel import update
 from ibjax.bottleneck.kernel.final import encoder_at
 from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import extent, measure
-from ibjax.bottleneck.kernel.problem import Problem, kernel_program, make_problem
+from ibjax.bottleneck.kernel.problem import Problem, kernel_program, make_problem, matmul
 from ibjax.bottleneck.kernel.table import flatten
 from ibjax.bottleneck.solution import Solution, solution_of
 from ibjax.programs import Program
@@ -39,22 +40,34 @@ class State(NamedTuple):
     change: Array  # how far the last step moved √p(u,y,z); infinite before the first
 
 
-def init(joint: JointLike, encoder: NumbersLike, lam: NumbersLike, *, alpha: float = 1.0) -> State:
+def init(
+    joint: JointLike,
+    encoder: NumbersLike,
+    lam: NumbersLike | None = None,
+    *,
+    beta: NumbersLike | None = None,
+    alpha: float = 1.0,
+) -> State:
     """The state at an encoder.
 
     Args:
         joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
         encoder: P(u|x), [X, U]. A cluster that is empty stays so.
         lam: λ in [0, 1].
+        beta: β, in place of `lam`.
         alpha: α in [0, 1], as in `solve`.
 
     Returns:
         A `State`, for `step` and `solution`.
+
+    Examples:
+        >>> float(ibjax.fixed_point.init([[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]], 0.75).change)
+        inf
     """
     p_xyz, _ = inputs.as_joint(joint, keep_sparse=True)
     problem = make_problem(flatten(p_xyz), p_xyz.dtype, inputs.as_alpha(alpha))
-    start, lam = inputs.as_encoder(encoder, p_xyz), inputs.as_single_lam(lam, p_xyz.dtype)
-    return first_state(problem, start, lam)
+    lam = inputs.as_single_lam(inputs.lam_or_beta(lam, beta), p_xyz.dtype)
+    return first_state(problem, inputs.as_encoder(encoder, p_xyz), lam)
 
 
 @kernel_program
@@ -64,7 +77,19 @@ def first_state(problem: Problem, encoder: Array, lam: Array) -> State:
 
 
 def step(state: State) -> State:
-    """The `State` after one update, with momentum: two matrix products and a softmax."""
+    """One update, with momentum: two matrix products and a softmax.
+
+    Args:
+        state: from `init` or `step`.
+
+    Returns:
+        The next `State`.
+
+    Examples:
+        >>> state = ibjax.fixed_point.init([[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]], 0.75)
+        >>> bool(ibjax.fixed_point.step(state).change < 1)
+        True
+    """
     iterate, change = stepped(state)
     return state._replace(iterate=iterate, change=change)
 
@@ -76,7 +101,19 @@ def stepped(state: State) -> tuple[update.State, Array]:
 
 
 def solution(state: State) -> Solution:
-    """The encoder [X, U] that a `State` stands for, and its scores in bits, as a `Solution`."""
+    """The encoder that a state stands for, and its scores.
+
+    Args:
+        state: from `init` or `step`.
+
+    Returns:
+        A `Solution`, with the encoder [X, U]. It has no `table`.
+
+    Examples:
+        >>> state = ibjax.fixed_point.init([[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]], 0.75)
+        >>> ibjax.fixed_point.solution(state).encoder.shape
+        (2, 2)
+    """
     return solution_at(state)
 
 
@@ -86,4 +123,5 @@ def solution_at(state: State) -> Solution:
     point, encoder = encoder_at(problem, iterate.root**2, lam)
     converged = change <= update.least_tolerance(problem, iterate.live, lam)
     solved = Solved(encoder, point, converged, iterate.steps.astype(jnp.int32))
-    return solution_of(jax.tree.map(lambda field: field[None], solved), lam)
+    found = solution_of(jax.tree.map(lambda field: field[None], solved), lam)
+    return dataclasses.replace(found, p_u=matmul(problem.rows.p_x, encoder))

@@ -5,7 +5,7 @@ Concrete input is checked here, on the host. Traced input cannot be: `is_valid` 
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from jax.typing import ArrayLike, DTypeLike
 from ibjax.arrays import Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime import memory
-from ibjax.info.joint import Joint, Labels, unlabel
+from ibjax.info.joint import AxisLabels, Joint, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
 from ibjax.inputs import as_count
 from ibjax.programs import device_of, outside_transforms
@@ -71,8 +71,8 @@ def working_dtype(value: object) -> np.dtype:
 
 def as_joint(
     joint: JointLike, dtype: DTypeLike | None = None, keep_sparse: bool = False
-) -> tuple[Joint3, Labels | None]:
-    """The probabilities p(x,y,z) in the working precision, and the labels of X."""
+) -> tuple[Joint3, AxisLabels]:
+    """The probabilities p(x,y,z) in the working precision, and the labels of the axes."""
     values, labels = unlabel(joint)
     cells = values.tocoo() if is_sparse(values) else None
     array = as_masses(values if cells is None else cells.data, "joint")
@@ -114,12 +114,36 @@ def require_concrete(*arguments: object) -> None:
         raise ValueError("this function needs concrete input; under a JAX transform, use sweep")
 
 
+def lam_or_beta(
+    lam: NumbersLike | None, beta: NumbersLike | None, s: str = "", default: float | None = None
+) -> NumbersLike:
+    """λ = β/(1+β), from whichever was given. `s` ends the arguments' names."""
+    if beta is None:
+        if (lam := default if lam is None else lam) is None:
+            raise TypeError(f"pass lam{s} or beta{s}")
+        return lam
+    if lam is not None:
+        raise ValueError(f"pass lam{s} or beta{s}, and not both")
+    if is_traced(beta):
+        return 1 - 1 / (1 + jnp.asarray(beta))
+    if np.asarray(beta).dtype.kind not in "iuf" or not np.all(np.asarray(beta) >= 0):
+        raise ValueError(f"beta{s} must be at least 0, but is {beta!r:.60}")
+    return 1 - 1 / (1 + np.asarray(beta, float))
+
+
+def beta_of[Either: Numbers](lam: Either) -> Either:
+    """β = λ/(1−λ)."""
+    array = lam if is_traced(lam) else np.asarray(lam)
+    with np.errstate(divide="ignore"):
+        return cast(Either, array / (1 - array))
+
+
 def as_lams(lams: NumbersLike, dtype: DTypeLike, name: str = "lam") -> Numbers:
     array = as_numbers(lams, name)
     if not is_traced(array) and (outside := array[(array < 0) | (array > 1)]).size:
         raise ValueError(
             f"{name} must lie in [0, 1], but is {outside[0]:g}; "
-            "if that is β = λ/(1−λ), pass λ = β/(1+β)"
+            "if that is β = λ/(1−λ), pass it as beta"
         )
     return array.astype(dtype)
 

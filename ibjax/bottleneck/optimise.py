@@ -13,7 +13,7 @@ from ibjax.bottleneck.kernel.damped import iterate_from
 from ibjax.bottleneck.kernel.lanes import Solved, collect, prepare_lanes, solve_lanes
 from ibjax.bottleneck.kernel.problem import make_problem
 from ibjax.bottleneck.kernel.sharded import placed
-from ibjax.bottleneck.kernel.table import Joint3, Table, filled_cells, flatten
+from ibjax.bottleneck.kernel.table import Joint3, Table, filled_cells, flatten, row_masses
 from ibjax.bottleneck.runtime import flow, memory, sizes
 from ibjax.bottleneck.runtime.mesh import LAM, ROWS, Sharding
 from ibjax.bottleneck.runtime.sizes import SizeClass, resize, size_class, whole_class
@@ -21,8 +21,10 @@ from ibjax.bottleneck.search.job import Job
 from ibjax.bottleneck.search.rows import distinct_rows, sample_rows, sample_size
 from ibjax.bottleneck.search.settings import Settings
 from ibjax.bottleneck.search.starts import fill_empty_clusters, search
+from ibjax.bottleneck.tracking import aligned
 from ibjax.info.sparse import is_sparse
 from ibjax.progress import progress
+from ibjax.seeds import Seed, generator
 
 # A cell that is empty only in the sample must not bar rows from a cluster.
 SAMPLE_SOFTENING = 1e-3
@@ -34,7 +36,7 @@ class Request(NamedTuple):
     clusters: int
     alpha: float
     max_steps: int
-    seed: int
+    seed: Seed  # but for a traced one
     mesh: Mesh | None
     device: jax.Device  # where the work is or, under a transform, one of the same kind
     settings: Settings
@@ -101,7 +103,7 @@ def starts_for(
     p_xyz: Joint3, lams: Numbers, request: Request
 ) -> tuple[Job, list[Candidates], Numbers]:
     """The table's distinct rows, what the search finds for them, and where each row went."""
-    rng, rows, mesh = np.random.default_rng(request.seed), p_xyz.shape[0], request.mesh
+    rng, rows, mesh = generator(request.seed), p_xyz.shape[0], request.mesh
     table, count, row_of = distinct_rows(flatten(p_xyz), lams.dtype, rng)
     job = whole = job_for(table, count, rows, lams, request, mesh)
     prepare_lanes(whole.problem, lams, request.max_steps)
@@ -139,7 +141,8 @@ def optimise(p_xyz: Joint3, lams: Numbers, request: Request) -> Solved:
     whole, pool, row_of = starts_for(p_xyz, lams, request)
     with progress("Solving") as report:
         batches, places = solve_lanes(whole.problem, pool, lams, request.max_steps, report)
-    return collect(whole.problem, batches, places, row_of, request.clusters)
+    solved = collect(whole.problem, batches, places, row_of, request.clusters)
+    return solved._replace(encoders=aligned(row_masses(p_xyz), solved.encoders, lams))
 
 
 def iterate_plainly(p_xyz: Joint3, lams: Numbers, start: Numbers, request: Request) -> Solved:

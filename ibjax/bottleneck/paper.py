@@ -13,16 +13,21 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import xlogy
 
-from ibjax.arrays import Numbers, is_traced
+from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.bottleneck.encoding import decoder_from
 from ibjax.bottleneck.inputs import (
     JointLike,
     NumbersLike,
+    as_alpha,
     as_encoder,
     as_encoders_at,
     as_joint,
     as_single_lam,
+    lam_or_beta,
 )
 from ibjax.bottleneck.kernel.measure import points_on_sparse, value
+from ibjax.bottleneck.kernel.table import Joint3
+from ibjax.display import brief
 from ibjax.info.measures import conditional_entropy, entropy
 from ibjax.info.sparse import is_sparse
 from ibjax.info.units import LN2, TINY
@@ -31,11 +36,17 @@ from ibjax.programs import Program
 einsum = functools.partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
 
+@brief
 class Posteriors(NamedTuple):
-    """The two auxiliary distributions Q of (6)."""
+    """The two auxiliary distributions Q of (6).
 
-    u_given_yz: Array  # [U, Y, Z]
-    x_given_zu: Array  # [X, Z, U]
+    Attributes:
+        u_given_yz: [U, Y, Z].
+        x_given_zu: [X, Z, U].
+    """
+
+    u_given_yz: Array
+    x_given_zu: Array
 
 
 def assert_shapes(p_xyz: Array, encoder: Array | None = None, q: Posteriors | None = None) -> None:
@@ -57,38 +68,76 @@ def normalise(p: Array, axis: int | tuple[int, ...]) -> Array:
 
 
 @Program
-def rate_and_relevance(p_xyz: Array, encoder: Array) -> tuple[Array, Array]:
-    """I(X;U|Z) and I(Y;U|Z) of one encoder, from checked arrays."""
+@functools.partial(jnp.vectorize, excluded={0, 2}, signature="(x,u)->(),()")
+def rate_and_relevance(p_xyz: Array, encoder: Array, alpha: float = 1.0) -> tuple[Array, Array]:
+    """H(U|Z) − α·H(U|X), which is I(X;U|Z) at α = 1, and I(Y;U|Z); from checked arrays."""
     assert_shapes(p_xyz, encoder)
     p_uyz = einsum("xu,xyz->uyz", encoder, p_xyz)
     u_given_z = conditional_entropy(p_uyz.sum(1), 0)
     u_given_x = einsum("x,x->", entropy(encoder, 1), p_xyz.sum((1, 2)))
-    return u_given_z - u_given_x, u_given_z - conditional_entropy(p_uyz, 0)
+    return u_given_z - alpha * u_given_x, u_given_z - conditional_entropy(p_uyz, 0)
+
+
+def points_of_encoders(p_xyz: Joint3, encoders: Numbers, alpha: float) -> Numbers:
+    """The rate and the relevance, [..., 2], on a dense or a sparse table."""
+    if is_sparse(p_xyz):
+        return points_on_sparse(p_xyz, encoders, alpha)
+    scores = rate_and_relevance(p_xyz, encoders, alpha)
+    return namespace(scores).stack(scores, -1)
 
 
 @Program
-@functools.partial(jnp.vectorize, excluded={0}, signature="(x,u),()->()")
-def f(p_xyz: Array, encoder: Array, lam: Array) -> Array:
+def f(p_xyz: Array, encoder: Array, lam: Array, alpha: float = 1.0) -> Array:
     """`objective`, from checked arrays."""
-    rate, relevance = rate_and_relevance(p_xyz, encoder)
+    rate, relevance = rate_and_relevance(p_xyz, encoder, alpha)
     return lam * relevance - (1 - lam) * rate
 
 
-def objective(joint: JointLike, encoder: NumbersLike, lam: NumbersLike) -> Array:
-    """(4): f(λ, P) = λ·I(Y;U|Z) − (1−λ)·I(X;U|Z), in bits. Also takes a sweep's encoders and λ.
+def objective(
+    joint: JointLike,
+    encoder: NumbersLike,
+    lam: NumbersLike | None = None,
+    *,
+    beta: NumbersLike | None = None,
+    alpha: float = 1.0,
+) -> Array:
+    """(4): f(λ, P) = λ·I(Y;U|Z) − (1−λ)·I(X;U|Z).
 
-    >>> round(float(objective([[1, 0], [0, 1]], [[1, 0], [0, 1]], 0.75)), 4)
-    0.5
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
+        encoder: P(u|x), [X, U], or a sweep's, [L, X, U].
+        lam: λ, or a sweep's, [L].
+        beta: β, in place of `lam`.
+        alpha: below 1, the rate is H(U|Z) − α·H(U|X).
+
+    Returns:
+        f in bits, for each encoder.
+
+    Examples:
+        >>> round(float(ibjax.objective([[1, 0], [0, 1]], [[1, 0], [0, 1]], 0.75)), 4)
+        0.5
     """
-    p_xyz, _ = as_joint(joint, keep_sparse=True)
-    encoder, lam = as_encoders_at(encoder, lam, p_xyz)
+    p_xyz, alpha = as_joint(joint, keep_sparse=True)[0], as_alpha(alpha)
+    encoder, lam = as_encoders_at(encoder, lam_or_beta(lam, beta), p_xyz)
     if is_sparse(p_xyz):
-        return value(points_on_sparse(p_xyz, encoder), lam)
-    return f(p_xyz, encoder, lam)
+        return value(points_on_sparse(p_xyz, encoder, alpha), lam)
+    return f(p_xyz, encoder, lam, alpha)
 
 
 def decoder(joint: JointLike, encoder: NumbersLike) -> Array:
-    """(1): the best decoder P(y|u,z), as [U, Z, Y]. Uniform where (u, z) never occurs."""
+    """(1): the best decoder, P(y|u,z) ∝ Σₓ P(u|x)·p(x,y,z).
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        encoder: P(u|x), [X, U].
+
+    Returns:
+        P(y|u,z), as [U, Z, Y]. Uniform where (u, z) never occurs.
+
+    Examples:
+        >>> ibjax.paper.decoder([[3, 1], [1, 3]], [[1, 0], [0, 1]]).tolist()
+        [[[0.75, 0.25]], [[0.25, 0.75]]]
+    """
     p_xyz, _ = as_joint(joint)
     return decoder_of(p_xyz, as_encoder(encoder, p_xyz))
 
@@ -96,12 +145,24 @@ def decoder(joint: JointLike, encoder: NumbersLike) -> Array:
 @Program
 def decoder_of(p_xyz: Array, encoder: Array) -> Array:
     assert_shapes(p_xyz, encoder)
-    p_uzy = einsum("xu,xyz->uzy", encoder, p_xyz)
-    return normalise(jnp.where(p_uzy.any(2, keepdims=True), p_uzy, 1), 2)
+    return jnp.asarray(decoder_from(einsum("xu,xyz->uyz", encoder, p_xyz)))
 
 
 def posteriors(joint: JointLike, encoder: NumbersLike) -> Posteriors:
-    """(6): the Q that maximise the surrogate F for this encoder."""
+    """(6): the Q that maximise the surrogate F for this encoder, p(u|y,z) and p(x|z,u).
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        encoder: P(u|x), [X, U].
+
+    Returns:
+        The `Posteriors`.
+
+    Examples:
+        >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
+        >>> ibjax.paper.posteriors(joint, start).u_given_yz.shape
+        (2, 2, 1)
+    """
     p_xyz, _ = as_joint(joint)
     return posteriors_of(p_xyz, as_encoder(encoder, p_xyz))
 
@@ -121,10 +182,34 @@ def check_posteriors(q: Posteriors, p_xyz: Numbers, clusters: int) -> None:
         raise ValueError(f"q must hold posteriors of shapes {shapes} for this joint and encoder")
 
 
-def best_response(joint: JointLike, q: Posteriors, lam: NumbersLike) -> Array:
-    """(7) and (9): the encoder that maximises the surrogate F for these Q, for λ above ½."""
+def best_response(
+    joint: JointLike,
+    q: Posteriors,
+    lam: NumbersLike | None = None,
+    *,
+    beta: NumbersLike | None = None,
+) -> Array:
+    """(7) and (9): the encoder that maximises the surrogate F for these Q.
+
+    P(u|x) ∝ exp E[(2λ−1)/λ·log Q(x|Z,u) + log Q(u|Y,Z) | x]
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        q: the two distributions, as from `posteriors`.
+        lam: λ, above ½.
+        beta: β, in place of `lam`.
+
+    Returns:
+        The encoder, [X, U].
+
+    Examples:
+        >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
+        >>> q = ibjax.paper.posteriors(joint, start)
+        >>> round(float(ibjax.paper.best_response(joint, q, 0.75)[0, 0]), 2)
+        0.63
+    """
     p_xyz, _ = as_joint(joint)
-    lam = as_single_lam(lam, p_xyz.dtype)
+    lam = as_single_lam(lam_or_beta(lam, beta), p_xyz.dtype)
     if not is_traced(lam) and lam <= 0.5:
         raise ValueError(f"lam must be above 0.5 for the paper's iteration, but is {lam:g}")
     check_posteriors(q, p_xyz, len(q.u_given_yz))
@@ -140,15 +225,62 @@ def response_to(p_xyz: Array, q: Posteriors, lam: Array) -> Array:
     return jax.nn.softmax((2 * lam - 1) / lam * own + fit, 1)
 
 
-def step(joint: JointLike, encoder: NumbersLike, lam: NumbersLike) -> Array:
-    """One iteration, (6) and then (7). It never lowers f."""
-    return best_response(joint, posteriors(joint, encoder), lam)
+def step(
+    joint: JointLike,
+    encoder: NumbersLike,
+    lam: NumbersLike | None = None,
+    *,
+    beta: NumbersLike | None = None,
+) -> Array:
+    """One iteration, (6) and then (7). It never lowers f.
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        encoder: P(u|x), [X, U].
+        lam: λ, above ½.
+        beta: β, in place of `lam`.
+
+    Returns:
+        The next encoder, [X, U].
+
+    Examples:
+        >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
+        >>> round(float(ibjax.paper.step(joint, start, 0.75)[0, 0]), 2)
+        0.63
+    """
+    return best_response(joint, posteriors(joint, encoder), lam, beta=beta)
 
 
-def surrogate(joint: JointLike, encoder: NumbersLike, q: Posteriors, lam: NumbersLike) -> Array:
-    """(8): F(λ, P, Q), in bits. It is at most f, and equal to it where Q is `posteriors`."""
+def surrogate(
+    joint: JointLike,
+    encoder: NumbersLike,
+    q: Posteriors,
+    lam: NumbersLike | None = None,
+    *,
+    beta: NumbersLike | None = None,
+) -> Array:
+    """(8): F(λ, P, Q). It is at most f, and equal to it where Q is `posteriors`.
+
+    F = (2λ−1)·E log Q(X|Z,U)/p(X|Z) − λ·E log P(U|X)/Q(U|Y,Z)
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+        encoder: P(u|x), [X, U].
+        q: the two distributions, as from `posteriors`.
+        lam: λ.
+        beta: β, in place of `lam`.
+
+    Returns:
+        F in bits.
+
+    Examples:
+        >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
+        >>> q = ibjax.paper.posteriors(joint, start)
+        >>> round(float(ibjax.paper.surrogate(joint, start, q, 0.75)), 3)
+        0.015
+    """
     p_xyz, _ = as_joint(joint)
-    encoder, lam = as_encoder(encoder, p_xyz), as_single_lam(lam, p_xyz.dtype)
+    encoder, lam = as_encoder(encoder, p_xyz), as_single_lam(lam_or_beta(lam, beta), p_xyz.dtype)
     check_posteriors(q, p_xyz, encoder.shape[1])
     return surrogate_of(p_xyz, encoder, q, lam)
 

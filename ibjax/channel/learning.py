@@ -23,6 +23,7 @@ from ibjax.channel.deepcode import (
 )
 from ibjax.files import PathLike
 from ibjax.saving import load_model
+from ibjax.seeds import Seed, as_seed
 from ibjax.training import Progress, muon, train
 
 SHIPPED: dict[float | None, str] = {None: "noiseless.npz", 20: "20dB.npz", 10: "10dB.npz"}
@@ -93,7 +94,7 @@ def train_feedback_code(
     feedback_snr_db: float | None = None,
     *,
     steps: int = 10_000,
-    seed: int = 0,
+    seed: Seed = 0,
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
 ) -> FeedbackCode:
@@ -101,6 +102,7 @@ def train_feedback_code(
     noises = deviation(snr_db), deviation(feedback_snr_db)
     if not noises[0]:
         raise ValueError("snr_db must be finite: a channel without noise needs no code")
+    seed = as_seed(seed)
     batches = draws(BATCH, *noises, np.random.default_rng([seed, 0]))
     weights = first_weights(seed)
     weights = train(

@@ -19,6 +19,7 @@ from ibjax.channel.code import as_blocks
 from ibjax.files import PathLike
 from ibjax.inputs import as_count
 from ibjax.saving import load_model, save_model
+from ibjax.seeds import Seed, as_seed
 from ibjax.training import Progress, train
 
 KIND = "joint code"
@@ -89,12 +90,12 @@ def train_joint_code(
     flip: float,
     *,
     steps: int = 3000,
-    seed: int = 0,
+    seed: Seed = 0,
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
 ) -> JointCode:
     """A code of `bits` bits for pictures of 0 and 1, where each bit flips with chance `flip`."""
-    pixels, rng = flattened(pictures), np.random.default_rng(seed)
+    pixels, rng = flattened(pictures), np.random.default_rng(as_seed(seed))
     if as_count(bits, "bits") > MAX_BITS or pixels.shape[1] > MAX_PIXELS:
         raise ValueError(f"the limits are {MAX_BITS:,} bits and {MAX_PIXELS:,} pixels a picture")
     if not 0 <= flip < 0.5:

@@ -11,12 +11,15 @@ from scipy.special import gammaincinv
 
 from ibjax.channel.channels import deviation, gaussian_with_feedback
 from ibjax.channel.code import Code
+from ibjax.display import brief
 from ibjax.inputs import as_count
+from ibjax.seeds import Seed, as_seed
 
 # XLA keeps a CPU's small steps on one core, so batches run side by side.
 BATCH_BITS, SIDE_BY_SIDE = 102_400, 2
 
 
+@brief
 class ErrorRate(NamedTuple):
     rate: float  # of bits
     low: float  # and its 95% confidence interval
@@ -52,14 +55,15 @@ def error_rate(
     *,
     errors: int = 100,
     max_bits: int = 10**8,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> ErrorRate:
     """Send random bits until `errors` are wrong, or `max_bits` are sent, in whole batches.
 
-    >>> from ibjax.channel import repetition
-    >>> found = error_rate(repetition(), 0)
-    >>> found.low < 0.0416 < found.high
-    True
+    Examples:
+        >>> from ibjax.channel import repetition
+        >>> found = error_rate(repetition(), 0)
+        >>> found.low < 0.0416 < found.high
+        True
     """
     errors, max_bits = as_count(errors, "errors"), as_count(max_bits, "max_bits")
     snrs = tuple(
@@ -68,7 +72,9 @@ def error_rate(
     )
     blocks = max(min(BATCH_BITS, -(-max_bits // SIDE_BY_SIDE)) // code.bits, 1)
     sizes, seen = np.arange(code.bits + 1), np.zeros(code.bits + 1, np.int64)
-    key = jax.random.key(seed)
+    key = jax.random.wrap_key_data(
+        np.array(divmod(as_seed(seed) % 2**64, 2**32), np.uint32), impl="threefry2x32"
+    )
     powers: list[float] = []
 
     def run(number: int) -> tuple:

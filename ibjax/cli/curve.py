@@ -45,6 +45,9 @@ def curve(
     groups: Annotated[
         float | None, Option(metavar="LAM", help="Show which values of X are grouped at this λ.")
     ] = None,
+    groups_beta: Annotated[
+        float | None, Option(metavar="BETA", help="The same at this β = λ/(1−λ).")
+    ] = None,
     noise: Annotated[
         bool, Option(help="Show the relevance on held-out samples, and the floor set by chance.")
     ] = True,
@@ -65,13 +68,13 @@ def curve(
     import numpy as np
 
     from ibjax.bottleneck.analysis.curve import curve_through
-    from ibjax.bottleneck.inputs import as_single_lam
+    from ibjax.bottleneck.inputs import as_single_lam, lam_or_beta
     from ibjax.cli.samples import Roles, features_of, joint_of
 
     if plot:
         report.check_plot(plot, force, file)
-    if groups is not None:
-        as_single_lam(groups, float, "--groups")
+    if groups is not None or groups_beta is not None:
+        groups = float(as_single_lam(lam_or_beta(groups, groups_beta), float, "--groups"))
         if rate or relevance:
             raise ValueError("--groups goes with the whole curve, not with --rate or --relevance")
     with working("Reading"):
@@ -95,13 +98,14 @@ def curve(
     with working(f"Solving a {shape} table"):
         targets = points_at(joint, rate, relevance, clusters)
         solution = curve_through(joint, clusters, points, groups)
+        scores = targets or report.scores(joint, solution)
     checks = noise_checks(joint, solution, clusters) if noise else {}
 
     if targets:
         along = {name: np.interp(targets["rate"], solution.rate, c) for name, c in checks.items()}
         rows = report.records(targets | along)
     else:
-        rows = report.records(report.scores(solution) | checks)
+        rows = report.records(scores | checks)
     if plot:
         report.save_plot(solution, joint, title, plot, force, **checks)
     is_shared = solution.steps == 0
@@ -155,8 +159,8 @@ def points_at(
 
     asked = (ibjax.relevance_at, rates), (ibjax.rate_for, relevances)
     found = [find(joint, values, clusters) for find, values in asked if values]
-    names = ("lam", "rate", "relevance") if found else ()
-    return {name: np.concatenate([getattr(part, name) for part in found]) for name in names}
+    parts = [report.scores(joint, part) for part in found]
+    return {name: np.concatenate([part[name] for part in parts]) for part in parts for name in part}
 
 
 def noise_checks(

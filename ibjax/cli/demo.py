@@ -36,7 +36,9 @@ def demo(plot: Plot = None, force: Force = False) -> None:
         solution = jax.device_get(ibjax.curve(joint, points=12))
     with working("Cross-checking by gradient ascent"):
         check = jax.device_get(ibjax.crosscheck(joint, solution.encoder, solution.lam))
-    report.print_curve(report.records(report.scores(solution) | {"agrees": check.agrees}), joint)
+    report.print_curve(
+        report.records(report.scores(joint, solution) | {"agrees": check.agrees}), joint
+    )
     report.print_groups(solution[len(solution.lam) // 2])
     say(
         f"Cross-check: gradient ascent agrees at {check.agrees.sum()} of {len(solution.lam)} λ; "

@@ -12,7 +12,8 @@ from typer import Argument, Option, Typer
 
 import ibjax
 from ibjax.cli import options
-from ibjax.cli.output import inert, print_table, printable, say, working
+from ibjax.cli.output import inert, print_table, say, working
+from ibjax.display import printable
 from ibjax.files import atomically, check_writable
 
 app = Typer(help="Learn a table's distribution as a tree or a network.", no_args_is_help=True)

@@ -10,17 +10,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ibjax.display import printable
 from ibjax.progress import bar, error_console
 
 
 def console() -> Console:
     """A console that reads no markup into users' text."""
     return Console(markup=False, emoji=False, highlight=False)
-
-
-def printable(text: object) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def inert(text: str) -> str:

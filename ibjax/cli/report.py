@@ -3,35 +3,56 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import ibjax
-from ibjax.cli.output import print_table, printable, say
+from ibjax.cli.output import print_table, say
+from ibjax.display import printable
 from ibjax.files import atomically, check_writable
 
 if TYPE_CHECKING:
+    import numpy as np
     from matplotlib.axes import Axes
 
 
-def scores(solution: ibjax.Solution) -> dict[str, Any]:
-    names = ("lam", "rate", "relevance", "objective", "converged")
-    return {name: getattr(solution, name) for name in names} | {
-        "clusters": solution.clusters_in_use()
-    }
+type Row = dict[str, object]
 
 
-def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+def scores(joint: ibjax.Joint, found: ibjax.Solution | ibjax.Frontier) -> dict[str, np.ndarray]:
+    """The columns of a curve, with what any encoder could still gain at each λ."""
+    import numpy as np
+
+    names = ("lam", "beta", "rate", "relevance", "objective", "converged")
+    columns = {name: np.asarray(getattr(found, name)) for name in names if hasattr(found, name)}
+    columns["beta"] = np.where(
+        columns["lam"] < 1, columns["beta"], np.array(None)
+    )  # JSON has no ∞.
+    if isinstance(found, ibjax.Solution):
+        columns["clusters"] = found.clusters_in_use()
+    gap = ibjax.optimality_gap(joint, found.encoder, found.lam)
+    return columns | {"gap": np.asarray(gap.bits), "proven": np.asarray(gap.proven)}
+
+
+def records(columns: dict[str, np.ndarray]) -> list[Row]:
     """One dict of plain Python values for each λ."""
     lists = (column.tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def print_curve(rows: list[dict[str, Any]], joint: ibjax.Joint) -> None:
+def print_curve(rows: list[Row], joint: ibjax.Joint) -> None:
+    """Within 80 columns: without β, and with `converged` only if some point is not."""
     rate, relevance = map(float, ibjax.limits(joint))
     say(f"Limits: rate H(X|Z) = {rate:.4f} bits, relevance I(X;Y|Z) = {relevance:.4f} bits")
-    print_table(rows)
+    hidden = {"beta", "proven", "converged" if all(r.get("converged") for r in rows) else ""}
+    for row in (rows := [dict(row) for row in rows]):
+        row["gap"] = (
+            f"{'≤' if row['proven'] else '≈'}{math.ceil(cast(float, row['gap']) * 1e4) / 1e4:.4f}"
+        )
+    print_table([{name: row[name] for name in row if name not in hidden} for row in rows])
+    say("gap: the most that any encoder could add to the objective. ≤ is proven, ≈ an estimate.")
 
 
 def show_path(

@@ -49,8 +49,9 @@ def compress(data: bytes, *, recurrent: bool = False, coder: str | None = None) 
 
     `recurrent` also tries a network trained on the data. `coder` uses that one and no other.
 
-    >>> decompress(compress(b"abracadabra"))
-    b'abracadabra'
+    Examples:
+        >>> decompress(compress(b"abracadabra"))
+        b'abracadabra'
     """
     if not isinstance(data, bytes | bytearray | memoryview):
         raise ValueError(f"data must be bytes, and not {type(data).__name__}")

@@ -17,6 +17,7 @@ from ibjax.info.tally import Tally
 from ibjax.info.units import LN2
 from ibjax.info.values import FrameLike
 from ibjax.inputs import as_count
+from ibjax.seeds import Seed, as_seed
 
 
 def learn(
@@ -83,8 +84,9 @@ def chow_liu(
     Returns:
         A `Network`.
 
-    >>> chow_liu({"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}).edges
-    [('rain', 'wet')]
+    Examples:
+        >>> chow_liu({"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}).edges
+        [('rain', 'wet')]
     """
 
     def structure(tally: Tally, rules: Constraints) -> Parents:
@@ -116,7 +118,7 @@ def hill_climb(
     required: Edges = (),
     forbidden: Edges = (),
     restarts: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     bins: int = BINS,
 ) -> Network:
     """A general network, by greedy search on BIC over the order of the columns. See `chow_liu`.
@@ -130,7 +132,7 @@ def hill_climb(
     def structure(tally: Tally, rules: Constraints) -> Parents:
         if (most := rules.required.sum(0).max()) > max_parents:
             raise ValueError(f"the required edges give a column {most} parents: raise max_parents")
-        return search_orders(tally, Limits(max_parents, MAX_CELLS, rules), restarts, seed)
+        return search_orders(tally, Limits(max_parents, MAX_CELLS, rules), restarts, as_seed(seed))
 
     return learn(frame, bins, required, forbidden, structure)
 

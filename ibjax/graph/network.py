@@ -18,6 +18,7 @@ from ibjax.info.columns import Column, codes_of, is_identifier, values_of
 from ibjax.info.values import MISSING, FrameLike, as_frame
 from ibjax.inputs import as_count
 from ibjax.saving import load_model, save_model
+from ibjax.seeds import Seed, as_seed
 
 # An error lists this many of a column's values.
 SHOWN_VALUES = 20
@@ -90,10 +91,11 @@ class Network:
             score -= math.log(codes.shape[1]) / 2 * (counts.size - counts[..., 0].size)
         return float(score)
 
-    def sample(self, rows: int = 1, seed: int | Sequence[int] = 0) -> pd.DataFrame:
+    def sample(self, rows: int = 1, seed: Seed | Sequence[int] = 0) -> pd.DataFrame:
         """New rows. A binned column gives numbers from within its bins."""
         rows = as_count(rows, "rows", 0)
-        rng, codes = np.random.default_rng(seed), np.zeros((len(self.columns), rows), np.int32)
+        rng = np.random.default_rng(seed if isinstance(seed, Sequence) else as_seed(seed))
+        codes = np.zeros((len(self.columns), rows), np.int32)
         for i in graphlib.TopologicalSorter(dict(enumerate(self.parents))).static_order():
             table, given = self.tables[i], codes[list(self.parents[i])]
             row = np.ravel_multi_index(given, table.shape[:-1]) if len(given) else 0

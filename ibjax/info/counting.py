@@ -24,9 +24,10 @@ def count(
     once, or as its entry in `weights`. A `series`, as from `windows`, keeps its order for the noise
     checks.
 
-    >>> joint = count(["cat", "dog", "cat"], [0, 1, 0])
-    >>> joint.counts.tolist(), joint.labels
-    ([[2, 0], [0, 1]], (('cat', 'dog'), (0, 1)))
+    Examples:
+        >>> joint = count(["cat", "dog", "cat"], [0, 1, 0])
+        >>> joint.counts.tolist(), joint.labels
+        ([[2, 0], [0, 1]], (('cat', 'dog'), (0, 1)))
     """
     variables = encode_samples(x, y, z)
     if weights is not None:
@@ -55,8 +56,9 @@ def windows(
     Returns:
         Two arrays, [samples, past × channels] and [samples, future × channels].
 
-    >>> count(*windows("abaab", past=2)).labels
-    ((('a', 'a'), ('a', 'b'), ('b', 'a')), ('a', 'b'))
+    Examples:
+        >>> count(*windows("abaab", past=2)).labels
+        ((('a', 'a'), ('a', 'b'), ('b', 'a')), ('a', 'b'))
     """
     before = as_series(series, "series")
     after = before if target is None else as_series(target, "target")

@@ -92,8 +92,11 @@ def estimate_entropy(counts: Counts, method: str | None = None) -> float:
     Returns:
         Bits. By default NaN, with a warning, if nearly every value is seen once.
 
-    >>> estimate_entropy([2, 1, 1], "plugin"), round(estimate_entropy([2, 1, 1], "miller-madow"), 3)
-    (1.5, 1.861)
+    Examples:
+        >>> estimate_entropy([2, 1, 1], "plugin")
+        1.5
+        >>> round(estimate_entropy([2, 1, 1], "miller-madow"), 3)
+        1.861
     """
     cells = as_cells(counts, method)
     return or_warn(margin_entropy(cells, range(cells.ndim), method))
@@ -110,8 +113,9 @@ def estimate_mutual_information(joint_counts: Counts, method: str | None = None)
     Returns:
         Bits. By default NaN, with a warning, if nearly every value of X or Y is seen once.
 
-    >>> estimate_mutual_information([[5, 0], [0, 5]], "plugin")
-    1.0
+    Examples:
+        >>> estimate_mutual_information([[5, 0], [0, 5]], "plugin")
+        1.0
     """
     cells = as_cells(joint_counts, method, "joint_counts")
     if cells.ndim not in (2, 3):
@@ -157,8 +161,9 @@ def filled(table: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
 def estimate_renyi_entropy(counts: Counts, order: float) -> float:
     """The plug-in estimate of log₂(Σ pᵅ)/(1−α), for any order α > 0: Shannon's at 1, min at ∞.
 
-    >>> estimate_renyi_entropy([2, 1, 1], float("inf"))
-    1.0
+    Examples:
+        >>> estimate_renyi_entropy([2, 1, 1], float("inf"))
+        1.0
     """
     if not order > 0:
         raise ValueError(f"order must be above 0, but is {order}")
@@ -218,8 +223,9 @@ def estimate_cross_entropy(counts: Counts, reference: Counts, smoothing: float =
     Counts with labels are matched by them. `smoothing` is added to each count of the reference;
     without it, a symbol that the reference lacks makes the result infinite.
 
-    >>> estimate_cross_entropy({"a": 1}, {"b": 3, "a": 1})
-    2.0
+    Examples:
+        >>> estimate_cross_entropy({"a": 1}, {"b": 3, "a": 1})
+        2.0
     """
     if not 0 <= smoothing < np.inf:
         raise ValueError(f"smoothing must be 0 or more, but is {smoothing}")

@@ -11,6 +11,7 @@ from ibjax.info.estimates import or_warn
 from ibjax.info.neighbours import Variable, by_neighbours, together, tree_of
 from ibjax.info.values import FrameLike
 from ibjax.info.variables import as_variable, gaussian_twin, straightened
+from ibjax.seeds import Seed, as_seed
 
 LEAST_SAMPLES = 20
 # The interval comes from estimates on this many parts of the samples, dealt out this many times.
@@ -169,7 +170,7 @@ def alike(z: Variable, in_time: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mutual_information(
-    x: FrameLike, y: FrameLike, z: FrameLike | None = None, series: bool = False, *, seed: int = 0
+    x: FrameLike, y: FrameLike, z: FrameLike | None = None, series: bool = False, *, seed: Seed = 0
 ) -> Information:
     """I(X;Y), or I(X;Y|Z), from paired samples: discrete, continuous, vectors or a mixture.
 
@@ -185,11 +186,13 @@ def mutual_information(
     Returns:
         An `Information`, with `bits`, `low`, `high` and `p_value`.
 
-    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
-    >>> found = mutual_information(x, x + noise)
-    >>> found.low < 0.5 < found.high
-    True
+    Examples:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+        >>> found = mutual_information(x, x + noise)
+        >>> found.low < 0.5 < found.high
+        True
     """
+    seed = as_seed(seed)
     rng, given = np.random.default_rng(seed), {"x": x, "y": y} | ({} if z is None else {"z": z})
     variables = [as_variable(samples, name, rng) for name, samples in given.items()]
     lengths = [len(variable.codes) for variable in variables]

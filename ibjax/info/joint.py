@@ -4,19 +4,44 @@ import dataclasses
 import math
 import sys
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ibjax.info.sparse import MAX_DENSE_CELLS, from_cells, is_mostly_empty, to_dense
+from ibjax.display import Summary, concrete, shown_by
+from ibjax.info.sparse import MAX_DENSE_CELLS, from_cells, is_mostly_empty, is_sparse, to_dense
 
 Labels = tuple[Hashable, ...]
 
 # A table of up to this many cells is dense, however empty: an array is easier to look into.
 ALWAYS_DENSE = 2**22
+# A table prints this many of its columns.
+SHOWN_COLUMNS = 6
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+class AxisLabels(NamedTuple):
+    x: Labels | None = None
+    y: Labels | None = None
+    z: Labels | None = None
+
+
+def summarise(joint: Joint) -> Summary:
+    """Its first columns, added up over Z."""
+    counts = joint.counts if is_sparse(joint.counts) else concrete(joint.counts)
+    title = f"Joint of {' × '.join(f'{len(axis):,}' for axis in joint.labels)} values"
+    if counts is None or counts.ndim != len(joint.labels):
+        return Summary(title)
+    headers = joint.labels[1] if counts.ndim > 1 else ("count",)
+    cells = counts.reshape(counts.shape[0], len(headers), -1)
+    shown = to_dense(cells[:, :SHOWN_COLUMNS].sum(2))
+    columns = [("x", joint.labels[0]), *zip(headers, shown.T, strict=False)]
+    columns += [("…", ("…",) * len(shown))] * (len(headers) > SHOWN_COLUMNS)
+    over = ", shown over all z" * (counts.ndim > 2)
+    return Summary(f"{title}, with a total of {counts.sum():,.10g}{over}", columns)
+
+
+@shown_by(summarise)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Joint:
     """Counts over [X, Y] or [X, Y, Z], and one tuple of labels for each axis.
 
@@ -79,8 +104,8 @@ def tabulate(variables: list[tuple[np.ndarray, Labels]], weights: Any = None) ->
     return Joint(cells if sparse else cells.toarray(), labels)
 
 
-def unlabel(table: Any) -> tuple[Any, Labels | None]:
-    """Split a table into its numbers and the labels of X, if it has any."""
+def unlabel(table: Any) -> tuple[Any, AxisLabels]:
+    """Split a table into its numbers and the labels of its axes, if it has any."""
     pd = sys.modules.get("pandas")  # Nobody holds a pandas object without having imported it.
     if pd and isinstance(table, pd.Series) and table.index.nlevels > 1:
         levels = [table.index.get_level_values(i) for i in range(table.index.nlevels)]
@@ -92,8 +117,8 @@ def unlabel(table: Any) -> tuple[Any, Labels | None]:
             levels = [table.columns.get_level_values(i) for i in range(table.columns.nlevels)]
             others = [(codes[columns], labels) for codes, labels in map(encode, levels)]
             x = (rows, tuple(table.index))
-            values = tabulate([x, *others], values.astype(float).ravel()).counts
-        return values, tuple(table.index)
+            return unlabel(tabulate([x, *others], values.astype(float).ravel()))
+        return values, AxisLabels(tuple(table.index), tuple(table.columns))
     if isinstance(table, Joint):
-        return table.counts, table.labels[0]
-    return table, None
+        return table.counts, AxisLabels(*table.labels[:3])
+    return table, AxisLabels()

@@ -111,8 +111,9 @@ def parse_table(
     Returns:
         A DataFrame for `pairwise_information`, `ibjax.graph` or `ibjax.learn`.
 
-    >>> parse_table({"age": ["31", ".", "-999", "2,5"]}, missing=[-999]).age.tolist()
-    [31.0, <NA>, <NA>, 2.5]
+    Examples:
+        >>> parse_table({"age": ["31", ".", "-999", "2,5"]}, missing=[-999]).age.tolist()
+        [31.0, <NA>, <NA>, 2.5]
     """
     table = as_frame(frame)
     missing, categorical, continuous = (

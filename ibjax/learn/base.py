@@ -11,18 +11,22 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from ibjax.files import PathLike
 from ibjax.saving import save_model
+from ibjax.seeds import Seed, as_seed, words_of
 
-type Seed = int | np.random.RandomState | None
+type RandomState = Seed | np.random.RandomState | None
 
 
 class Estimator(BaseEstimator):
-    random_state: Seed
+    random_state: RandomState
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the fitted model to a file, for `ibjax.learn.load`."""
         check_is_fitted(self)
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        state = {"settings": self.get_params(), "fitted": fitted}
+        state = {
+            "settings": self.get_params() | {"random_state": self._plain_state()},
+            "fitted": fitted,
+        }
         save_model(path, type(self).__name__, state, overwrite)
 
     @classmethod
@@ -32,8 +36,15 @@ class Estimator(BaseEstimator):
             setattr(model, name, value)
         return model
 
+    def _plain_state(self) -> RandomState:
+        """With a JAX key as an integer in scikit-learn's range."""
+        state = self.random_state
+        if state is None or isinstance(state, np.random.RandomState):
+            return state
+        return state if words_of(state) is None else as_seed(state) % 2**32
+
     def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
+        return int(check_random_state(self._plain_state()).randint(2**31 - 1))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

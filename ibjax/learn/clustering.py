@@ -29,9 +29,10 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         cluster_centers_: p(column | cluster), [clusters, columns].
         score_: the information that the clusters keep, in bits. `inertia_` is its negative.
 
-    >>> labels = RowClusters(2).fit_predict([[5, 1, 0], [0, 1, 4], [9, 1, 0]])
-    >>> labels.tolist()
-    [0, 1, 0]
+    Examples:
+        >>> labels = RowClusters(2).fit_predict([[5, 1, 0], [0, 1, 4], [9, 1, 0]])
+        >>> labels.tolist()
+        [0, 1, 0]
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_X_y, validate_data
 
 from ibjax.info.columns import Column, codes_of, learn_column
 from ibjax.info.values import FrameLike
-from ibjax.learn.base import Classifier, Seed, classes_of
+from ibjax.learn.base import Classifier, RandomState, classes_of
 from ibjax.learn.counted import predict_from_counts
 from ibjax.learn.samples import FromSamples
 
@@ -22,7 +22,7 @@ class MultiTaskClassifier(Classifier, FromSamples):
 
     Args:
         task_column: its name, or its position in an array. By default there is one task.
-        lam, clusters, cv: as in `Bottleneck`, whose attributes it has.
+        lam, beta, clusters, cv: as in `Bottleneck`, whose attributes it has.
     """
 
     def __init__(
@@ -30,12 +30,14 @@ class MultiTaskClassifier(Classifier, FromSamples):
         task_column: Hashable = None,
         *,
         lam: float | None = None,
+        beta: float | None = None,
         clusters: int = 32,
         cv: int = 5,
-        random_state: Seed = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.task_column = task_column
         self.lam = lam
+        self.beta = beta
         self.clusters = clusters
         self.cv = cv
         self.random_state = random_state

@@ -17,8 +17,9 @@ def risk(joint: Any, encoder: Any, decoder: Any) -> Array:
 
     It is infinite if the decoder rules out something that happens.
 
-    >>> float(risk([[1, 0], [0, 1]], [[1], [1]], [[[0.5, 0.5]]]))
-    1.0
+    Examples:
+        >>> float(risk([[1, 0], [0, 1]], [[1], [1]], [[[0.5, 0.5]]]))
+        1.0
     """
     p_xyz, _ = as_joint(joint)
     p_uzy = einsum("xu,xyz->uzy", as_encoder(encoder, p_xyz), p_xyz)

@@ -12,14 +12,14 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from ibjax.bottleneck.encoding import encode
-from ibjax.bottleneck.inputs import as_lams
+from ibjax.bottleneck.inputs import as_lams, lam_or_beta
 from ibjax.files import PathLike
 from ibjax.info.columns import MOST_INTEGERS, Column, codes_of, learn_column
 from ibjax.info.counting import Windows
 from ibjax.info.sparse import is_sparse, to_dense
 from ibjax.info.values import MISSING, FrameLike, is_foreign_frame, to_pandas
 from ibjax.inputs import as_count
-from ibjax.learn.base import Estimator, Seed
+from ibjax.learn.base import Estimator, RandomState
 from ibjax.learn.features import Feature, Inputs, categories_in, inputs_of, learn_feature
 from ibjax.learn.network import Samples
 from ibjax.learn.path import path_of
@@ -43,6 +43,7 @@ class FromSamples(Estimator):
     """What `Bottleneck` and `MultiTaskClassifier` share."""
 
     lam: float | Sequence[float] | None
+    beta: float | Sequence[float] | None
     clusters: int
     cv: int
     lam_: float
@@ -74,8 +75,8 @@ class FromSamples(Estimator):
         """From the codes of the labels and the tasks, each of which may be `ordered` bins."""
         lams = (
             lams_for(POINTS)
-            if self.lam is None
-            else np.atleast_1d(as_lams(self.lam, np.dtype(float), "lam"))
+            if self.lam is None and self.beta is None
+            else np.atleast_1d(as_lams(lam_or_beta(self.lam, self.beta), np.dtype(float)))
         )
         clusters, seed = as_count(self.clusters, "clusters"), self._seed()
         count, folds, rng = len(y), as_count(self.cv, "cv", 2), np.random.default_rng(seed)
@@ -164,6 +165,7 @@ class Bottleneck(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FromSamples)
     Args:
         lam: λ, or a list to choose from by held-out log-loss. By default there are twelve.
         clusters: |U|.
+        beta: β, in place of `lam`.
         classifier: a scikit-learn classifier, as the model. By default a small network.
         cv: the number of folds.
         series: whether the samples are in time order, as from `windows`. Folds are then blocks.
@@ -175,9 +177,10 @@ class Bottleneck(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FromSamples)
         classes_: the labels; or, for real numbers, the mean of each bin.
         decoder_: P(y|u,z), as [U, Z + 1, Y]. The last task is all of them pooled.
 
-    >>> x = np.linspace(-1, 1, 200)[:, None]
-    >>> Bottleneck(0.9).fit(x, abs(x[:, 0]) > 0.5).predict([[-0.9], [0], [0.9]]).tolist()
-    [True, False, True]
+    Examples:
+        >>> x = np.linspace(-1, 1, 200)[:, None]
+        >>> Bottleneck(0.9).fit(x, abs(x[:, 0]) > 0.5).predict([[-0.9], [0], [0.9]]).tolist()
+        [True, False, True]
     """
 
     def __init__(
@@ -185,12 +188,14 @@ class Bottleneck(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FromSamples)
         lam: float | Sequence[float] | None = None,
         clusters: int = 32,
         *,
+        beta: float | Sequence[float] | None = None,
         classifier: BaseEstimator | None = None,
         cv: int = 5,
         series: bool = False,
-        random_state: Seed = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.lam = lam
+        self.beta = beta
         self.clusters = clusters
         self.classifier = classifier
         self.cv = cv

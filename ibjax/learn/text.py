@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from ibjax.bottleneck.inputs import as_single_lam
+from ibjax.bottleneck.inputs import as_single_lam, lam_or_beta
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
 from ibjax.learn.base import Classifier, classes_of, one_hot
@@ -72,6 +72,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
             on raw counts. "svm" is the direction of the word's weights in a linear SVM on TF-IDF,
             and each word then counts in its cluster by the length of those weights.
         lam: λ. By default 0.99 for the paper's recipe, and otherwise 1.
+        beta: β, in place of `lam`.
 
     Attributes:
         labels_: each word's feature.
@@ -91,6 +92,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         method: str = "side-information",
         recipe: str = "svm",
         lam: float | None = None,
+        beta: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.topics = topics
@@ -99,6 +101,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         self.method = method
         self.recipe = recipe
         self.lam = lam
+        self.beta = beta
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -147,7 +150,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
 
     def _cluster(self, table: np.ndarray, topic_of: np.ndarray, lam: float, seed: int) -> Any:
         """Give each word its feature, and return the features' masses by label."""
-        lam = lam if self.lam is None else float(as_single_lam(self.lam, float))
+        lam = float(as_single_lam(lam_or_beta(self.lam, self.beta, default=lam), float))
         first = as_count(self.topic_clusters, "topic_clusters")
         second = as_count(self.label_clusters, "label_clusters")
         u1, u2 = np.zeros((2, len(table)), int)

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from ibjax.bottleneck.inputs import as_single_lam
+from ibjax.bottleneck.inputs import as_single_lam, lam_or_beta
 from ibjax.bottleneck.kernel.measure import EMPTY
 from ibjax.bottleneck.kernel.table import flatten
 from ibjax.bottleneck.relatives.chechik_tishby import chechik_tishby
@@ -13,7 +13,7 @@ from ibjax.bottleneck.search.rows import distinct_rows, sample_rows
 from ibjax.bottleneck.solver import solve
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
-from ibjax.learn.base import CountEstimator, classes_of, one_hot
+from ibjax.learn.base import CountEstimator, RandomState, classes_of, one_hot
 
 # Fills a table out to a size that is already compiled. Not zero, which would make it sparse.
 FILLER = 1e-20
@@ -80,24 +80,41 @@ class WordTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountEs
 class WordClusters(WordTransformer):
     """Reduce a count matrix to `n_clusters` columns that keep the most about the labels.
 
+    Args:
+        n_clusters: the most columns.
+        lam: λ. By default 1, which keeps the most.
+        beta: β, in place of `lam`.
+        random_state: a seed, a JAX key or a NumPy `RandomState`.
+
     Attributes:
         labels_: each word's cluster.
 
-    >>> counts = [[3, 2, 0, 0], [1, 4, 0, 0], [0, 0, 2, 2]]
-    >>> sorted(WordClusters(2).fit(counts, ["a", "a", "b"]).transform([[1, 1, 0, 5]])[0].tolist())
-    [2.0, 5.0]
+    Examples:
+        >>> counts = [[3, 2, 0, 0], [1, 4, 0, 0], [0, 0, 2, 2]]
+        >>> model = WordClusters(2).fit(counts, ["a", "a", "b"])
+        >>> sorted(model.transform([[1, 1, 0, 5]])[0].tolist())
+        [2.0, 5.0]
     """
 
-    def __init__(self, n_clusters: int = 100, *, lam: float = 1.0, random_state: Any = 0) -> None:
+    def __init__(
+        self,
+        n_clusters: int = 100,
+        *,
+        lam: float | None = None,
+        beta: float | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
         self.n_clusters = n_clusters
         self.lam = lam
+        self.beta = beta
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         counts, y = self._counts(X, y, fitting=True)
         classes, codes = classes_of(y)
         table = (counts.T @ one_hot(codes, len(classes))).toarray()
-        clusters, lam = as_count(self.n_clusters, "n_clusters"), as_single_lam(self.lam, float)
+        clusters = as_count(self.n_clusters, "n_clusters")
+        lam = as_single_lam(lam_or_beta(self.lam, self.beta, default=1.0), float)
         found = cluster_words(table, clusters, float(lam), self._seed())
         self.labels_ = np.unique(found, return_inverse=True)[1]
         return self

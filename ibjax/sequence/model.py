@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 from ibjax.files import PathLike
 from ibjax.saving import save_model
+from ibjax.seeds import Seed, as_seed
 from ibjax.sequence.tokens import END, Vocabulary, is_unknown, to_numbers, to_text
 
 # Yields the next token's distribution, and is sent that token.
@@ -76,12 +77,13 @@ class LanguageModel(abc.ABC):
         return [(to_text(self.tokens, [i]), float(chances[i])) for i in best]
 
     def generate(
-        self, prefix: str | bytes = "", length: int = 50, *, temperature: float = 1, seed: int = 0
+        self, prefix: str | bytes = "", length: int = 50, *, temperature: float = 1, seed: Seed = 0
     ) -> str | bytes:
         """`length` tokens that follow the prefix. At temperature 0, the most probable each time."""
         if not temperature >= 0:
             raise ValueError(f"temperature must be 0 or more, but is {temperature}")
-        reader, rng = self.read(to_numbers(self.tokens, prefix, False)), np.random.default_rng(seed)
+        reader = self.read(to_numbers(self.tokens, prefix, False))
+        rng = np.random.default_rng(as_seed(seed))
         chances, numbers = next(reader), []
         for _ in range(length):
             noisy = np.log(chances + 1e-300) + temperature * rng.gumbel(size=len(chances))

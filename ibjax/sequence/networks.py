@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from ibjax.files import PathLike
 from ibjax.inputs import as_count
+from ibjax.seeds import Seed, as_seed
 from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import learn_tokens, size_of, to_numbers, to_text
 from ibjax.training import Progress, in_streams, train
@@ -127,7 +128,7 @@ def recurrent(
     unit: str = "word",
     width: int = 256,
     epochs: int = 4,
-    seed: int = 0,
+    seed: Seed = 0,
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
 ) -> LanguageModel:
@@ -137,7 +138,8 @@ def recurrent(
     as it goes, and resumes from there.
     """
     width, epochs = as_count(width, "width"), as_count(epochs, "epochs")
-    (tokens, numbers, unknown), rng = learn_tokens(text, unit), np.random.default_rng(seed)
+    tokens, numbers, unknown = learn_tokens(text, unit)
+    rng = np.random.default_rng(as_seed(seed))
     shares = (np.bincount(numbers, minlength=size_of(tokens)) + 0.5) / len(numbers)
     streams = in_streams(numbers, int(np.clip(len(numbers) // (4 * SPAN), 1, STREAMS)))
     gates = rng.normal(0, width**-0.5, (2, width, 4 * width))

@@ -99,8 +99,9 @@ class NGram(LanguageModel):
 def ngram(text: str | bytes, order: int = 5, *, unit: str = "word") -> LanguageModel:
     """Fit a Kneser-Ney model of words, or of bytes, that looks `order` − 1 tokens back.
 
-    >>> ngram("the cat sat\\nthe cat ran\\nthe dog sat").suggest("the", 1)[0][0]
-    'cat'
+    Examples:
+        >>> ngram("the cat sat\\nthe cat ran\\nthe dog sat").suggest("the", 1)[0][0]
+        'cat'
     """
     order = as_count(order, "order", most=MAX_ORDER)
     tokens, numbers, unknown = learn_tokens(text, unit)

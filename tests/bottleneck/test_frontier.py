@@ -68,3 +68,27 @@ def test_efficiency_is_the_distance_from_the_closed_form():
 def test_targets_out_of_reach(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_one_curve_serves_many_systems_as_the_definitions_say():
+    joint = ref.random_joint(3, (12, 6, 1))
+    whole, p_x = ibjax.curve(joint), joint.sum((1, 2))
+    systems = [ref.random_encoder(seed, 12, 2 + seed) ** 4 for seed in range(6)]
+    systems = [system / system.sum(1, keepdims=True) for system in systems]
+    found = ibjax.efficiency(joint, systems, curve=whole)
+
+    def information(a, b):
+        p = np.einsum("x,xu,xv->uv", p_x, a, b)
+        return ref.entropy(p.sum(0)) + ref.entropy(p.sum(1)) - ref.entropy(p)
+
+    for i, system in enumerate(systems):
+        behind = [(s.objective - ref.objective(joint, system, s.lam)) / s.lam for s in whole]
+        best = np.asarray(whole[int(np.argmin(behind))].encoder, float)
+        own = max(information(system, system), information(best, best))
+        assert found.shortfall[i] == pytest.approx(min(behind), abs=1e-5)
+        assert found.gnid[i] == pytest.approx(1 - information(system, best) / own, abs=1e-4)
+        assert ibjax.gnid(joint, found.nearest[i], best) == pytest.approx(0, abs=1e-6)
+    exact = ibjax.efficiency(joint, systems)
+    np.testing.assert_allclose(found.shortfall, exact.shortfall, atol=2e-3)
+    with pytest.raises(ValueError, match="not solved for this joint"):
+        ibjax.efficiency(ref.random_joint(4, (12, 6, 1)), systems, curve=whole)

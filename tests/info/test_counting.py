@@ -41,7 +41,7 @@ def test_pandas_tables_are_read_as_count_reads_their_samples():
     for table in (pd.crosstab(frame.x, [frame.y, frame.z]), frame.value_counts()):
         values, labels = unlabel(table)
         np.testing.assert_array_equal(values, joint.counts)
-        assert labels == joint.labels[0]
+        assert labels == joint.labels
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,27 @@
 """The first transition: where the constant encoder stops being optimal."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jax.scipy.special import rel_entr
 
 from ibjax.bottleneck import inputs
-from ibjax.bottleneck.analysis.gap import attraction, row_profiles, whole_problem
+from ibjax.bottleneck.analysis.growth import (
+    LOOKAHEAD,
+    Source,
+    log_ratios,
+    log_suitability,
+    most_starts,
+    normalised,
+    row_profiles,
+    source_of,
+)
 from ibjax.bottleneck.inputs import JointLike
-from ibjax.bottleneck.kernel.loop import iterate
-from ibjax.bottleneck.kernel.problem import Problem, kernel_program, matmul
 from ibjax.info.units import TINY
 
 # Divergences below this are mostly rounding, even in float64.
 NEGLIGIBLE = 1e-10
 # A start has settled once its λ falls by less than this in a step.
 TOLERANCE, MAX_STEPS = 1e-9, 500
+# The starts set out from this λ, where β is still finite.
+HIGHEST = 1 - 1e-9
 
 
 def unstable_lam(p_xyz: np.ndarray) -> float:
@@ -33,39 +38,45 @@ def unstable_lam(p_xyz: np.ndarray) -> float:
     return 1 / (1 + np.linalg.norm(surprise, 2) ** 2)
 
 
-@kernel_program
-def distant_lam(problem: Problem) -> Array:
+def distant_lam(source: Source) -> float:
     """Where a light cluster far from the average first pays.
 
     Each start climbs at the λ where it breaks even, which can only lower that λ (Dinkelbach).
     """
-    log_p_x = jnp.log(problem.rows.p_x + TINY**2)
-
-    def step(state: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
-        profile, lam = state
-        logits = attraction(problem, log_p_x, profile[None], lam)[0]
-        members = jnp.exp(log_members := jax.nn.log_softmax(logits))
-        profile = matmul(jnp.asarray(problem.rows.given_x), members)
-        in_cells = rel_entr(profile, problem.p_c + TINY).sum()
-        own, average = matmul(jnp.stack([profile, problem.p_c]), problem.to_task)
-        in_tasks = rel_entr(own, average + TINY).sum()
-        rate, relevance = jnp.sum(members * (log_members - log_p_x)) - in_tasks, in_cells - in_tasks
-        even = jnp.where(relevance > NEGLIGIBLE, jnp.minimum(rate / (rate + relevance), lam), lam)
-        return (profile, even), lam - even
-
-    def descend(profile: Array) -> Array:
-        return iterate(step, (profile, jnp.ones(())), TOLERANCE, MAX_STEPS).state[1]
-
-    return jax.vmap(descend)(row_profiles(problem)).min()
+    profiles, log_p_x, least = row_profiles(source), np.log(source.p_x), 1.0
+    lams = np.full(count := len(profiles), HIGHEST)
+    for step in range(MAX_STEPS):
+        logits = log_p_x + log_suitability(source, profiles, inputs.beta_of(lams)[:, None])
+        members = normalised(logits, 1)[0]
+        profiles = members @ source.given_x
+        in_cells, in_tasks = (np.vecdot(profiles, logs) for logs in log_ratios(source, profiles))
+        rate, relevance = (
+            np.vecdot(members, np.log(members) - log_p_x) - in_tasks,
+            in_cells - in_tasks,
+        )
+        even = np.divide(rate, rate + relevance, lams.copy(), where=relevance > NEGLIGIBLE)
+        ranked = np.argsort(even - LOOKAHEAD * (lams - even))
+        falling = ranked[(even < lams - TOLERANCE)[ranked]][: most_starts(source, count, step)]
+        if not falling.size:
+            break
+        profiles, lams = profiles[falling], even[falling]
+        least = min(least, lams.min())
+    return least
 
 
 def critical_lam(joint: JointLike) -> float:
-    """The λ above which the constant encoder stops being optimal; 1 if it never does.
+    """The λ above which the constant encoder stops being optimal: min R/(R + L) over encoders.
 
-    >>> round(critical_lam([[9, 1], [1, 9]]), 4)
-    0.6098
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z].
+
+    Returns:
+        λ in [½, 1]. It is 1 if X says nothing about Y.
+
+    Examples:
+        >>> round(ibjax.critical_lam([[9, 1], [1, 9]]), 4)
+        0.6098
     """
-    with inputs.in_float64(joint):
-        p_xyz, _ = inputs.as_joint(joint, np.float64)
-        unstable, distant = unstable_lam(np.asarray(p_xyz)), distant_lam(whole_problem(p_xyz))
-        return max(min(float(unstable), float(distant)), 0.5)
+    inputs.require_concrete(joint)
+    p_xyz = np.asarray(inputs.as_joint(joint, np.float64)[0])
+    return max(float(min(unstable_lam(p_xyz), distant_lam(source_of(p_xyz)))), 0.5)

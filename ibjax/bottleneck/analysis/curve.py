@@ -1,6 +1,8 @@
 """The whole rate-relevance curve, and the limits that it runs between."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -14,14 +16,18 @@ from ibjax.bottleneck.inputs import JointLike
 from ibjax.bottleneck.kernel.final import noise
 from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import value
-from ibjax.bottleneck.kernel.table import Joint3
+from ibjax.bottleneck.kernel.table import Joint3, row_masses
 from ibjax.bottleneck.runtime.flow import fetch
 from ibjax.bottleneck.runtime.sizes import resize
-from ibjax.bottleneck.solution import Solution, solution_of, with_table
+from ibjax.bottleneck.solution import Solution, solution_of, with_labels, with_table
 from ibjax.bottleneck.solver import sweep
+from ibjax.bottleneck.tracking import aligned
+from ibjax.display import brief
+from ibjax.info.joint import AxisLabels
 from ibjax.info.sparse import is_sparse, margin
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
+from ibjax.seeds import Seed, as_seed
 
 POINTS = 24
 # The first sweep scouts this range of β − 1.
@@ -32,9 +38,20 @@ WIDE_GAP = 2
 MAX_PROBES = 4
 
 
+type Sweeper = Callable[[np.ndarray], Solution]  # `sweep`, with all but the λ fixed
+
+
+@brief
 class Limits(NamedTuple):
-    rate: Array  # H(X|Z): the rate of keeping X whole
-    relevance: Array  # I(X;Y|Z): the relevance of keeping X whole
+    """The scores of keeping X whole, in bits.
+
+    Attributes:
+        rate: H(X|Z).
+        relevance: I(X;Y|Z).
+    """
+
+    rate: Array
+    relevance: Array
 
 
 def limits_of(p_xyz: Joint3) -> Numbers:
@@ -50,7 +67,18 @@ def limits_of(p_xyz: Joint3) -> Numbers:
 
 
 def limits(joint: JointLike) -> Limits:
-    """The most rate, H(X|Z), and the most relevance, I(X;Y|Z), of any encoder, in bits."""
+    """The most rate, H(X|Z), and the most relevance, I(X;Y|Z), of any encoder.
+
+    Args:
+        joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
+
+    Returns:
+        The `Limits`, in bits.
+
+    Examples:
+        >>> ibjax.limits([[9, 1], [1, 9]])
+        Limits(rate=1, relevance=0.531)
+    """
     rate, relevance = limits_of(inputs.as_joint(joint, keep_sparse=True)[0])
     return jax.device_put(Limits(rate, relevance))
 
@@ -71,20 +99,24 @@ def gaps_between(points: np.ndarray) -> np.ndarray:
     return np.hypot(*np.diff(points / (points.max(0) + 1e-6), axis=0).T)
 
 
-def lam_grid(joint: JointLike, clusters: int | None = None, points: int = POINTS) -> np.ndarray:
+def sweeper(joint: JointLike, clusters: int | None, alpha: float = 1.0, seed: Seed = 0) -> Sweeper:
+    inputs.require_concrete(joint)
+    return functools.partial(sweep, joint, clusters=clusters, alpha=alpha, seed=as_seed(seed))
+
+
+def lam_grid(solve_at: Sweeper, points: int = POINTS) -> np.ndarray:
     """λ from ½ to 1, placed so that their solutions spread along the curve.
 
     Where the curve lies in λ depends on the table, so a first sweep scouts it.
     """
     points = as_count(points, "points", 4)
-    inputs.require_concrete(joint)
 
     def lams_at(log_excess: np.ndarray) -> np.ndarray:
         beta = 1 + np.exp(log_excess)
         return np.r_[0.5, beta / (1 + beta), 1.0]
 
     log_excess = np.log(np.geomspace(*SCOUTED, min(points, 2 * POINTS) - 2))
-    scout = sweep(joint, lams_at(log_excess), clusters)
+    scout = solve_at(lams_at(log_excess))
     # The small constant keeps the length rising where the curve stalls.
     length = np.r_[0, (gaps_between(points_of(scout))[1:-1] + 1e-3).cumsum()]
     even = np.linspace(0, length[-1], points)[1:-1]
@@ -96,7 +128,10 @@ def joined(parts: list[Solution]) -> Solution:
     width = max(part.encoder.shape[-1] for part in parts)
 
     def widened(part: Solution) -> Solution:
-        return dataclasses.replace(part, encoder=resize(part.encoder, width), table=None)
+        bare = dataclasses.replace(part, table=None, p_u=None, alpha=1.0)
+        return dataclasses.replace(
+            with_labels(bare, AxisLabels()), encoder=resize(part.encoder, width)
+        )
 
     whole = jax.tree.map(lambda *fields: np.concatenate(fields), *map(widened, parts))
     return whole[np.lexsort((whole.rate, whole.lam))]
@@ -114,13 +149,10 @@ def time_shared(a: Solution, b: Solution, count: int) -> Solution:
     lam = np.full(count, np.clip(lam_between(points_of(a), points_of(b)), a.lam, b.lam), dtype)
     converged, steps = np.full(count, a.converged & b.converged), np.zeros(count, np.int32)
     encoder = np.concatenate(parts, 2).astype(dtype)
-    solution = solution_of(Solved(encoder, points, converged, steps), lam)
-    return dataclasses.replace(solution, labels=a.labels)
+    return solution_of(Solved(encoder, points, converged, steps), lam)
 
 
-def straight_parts(
-    joint: JointLike, clusters: int | None, swept: Solution
-) -> tuple[Solution, np.ndarray]:
+def straight_parts(solve_at: Sweeper, swept: Solution) -> tuple[Solution, np.ndarray]:
     """The sweep with more points in its wide gaps, and the gaps after them that no λ reaches.
 
     Solving at a gap's own slope either finds a point above it, or shows that it is straight.
@@ -135,7 +167,7 @@ def straight_parts(
         lams = lam_between(points[wide], points[wide + 1]).clip(
             swept.lam[wide], swept.lam[wide + 1]
         )
-        found = fetch(sweep(joint, lams, clusters))
+        found = fetch(solve_at(lams))
         above = value(points_of(found) - points[wide], lams) > noise(swept.lam)
         if probe == MAX_PROBES or not above.any():
             break
@@ -144,16 +176,25 @@ def straight_parts(
 
 
 def curve_through(
-    joint: JointLike, clusters: int | None, points: int, lam: float | None = None
+    joint: JointLike,
+    clusters: int | None,
+    points: int,
+    lam: float | None = None,
+    alpha: float = 1.0,
+    seed: Seed = 0,
 ) -> Solution:
     """`curve` on the host, with `lam` among its λ. A time-shared point has taken no steps."""
-    lams = lam_grid(joint, clusters, points)
+    solve_at = sweeper(joint, clusters, alpha, seed)
+    lams = lam_grid(solve_at, points)
     if lam is not None:
         lams[1 + abs(lams[1:-1] - lam).argmin()] = lam
-    swept, straight = straight_parts(joint, clusters, fetch(sweep(joint, np.sort(lams), clusters)))
-    # Time-sharing takes the clusters of both ends, which a limit may not allow.
+    swept, straight = straight_parts(solve_at, fetch(solve_at(np.sort(lams))))
+    # Time-sharing takes the clusters of both ends, which a limit may not allow. Below α = 1 its
+    # own coin would cost rate.
     used = swept.encoder.any(1).sum(1)
-    straight = straight[used[straight] + used[straight + 1] <= (clusters or np.inf)]
+    straight = straight[
+        used[straight] + used[straight + 1] <= (alpha == 1 and (clusters or np.inf))
+    ]
 
     # Drop the point that is missed least, for as long as there are too many or a straight part
     # has more need of one.
@@ -172,10 +213,19 @@ def curve_through(
     fills = (
         time_shared(swept[i], swept[i + 1], n) for i, n in zip(straight, shared, strict=True) if n
     )
-    return joined([swept[kept], *fills])
+    whole, (p_xyz, labels) = joined([swept[kept], *fills]), inputs.as_joint(joint, keep_sparse=True)
+    aligned(row_masses(p_xyz), whole.encoder, whole.lam)
+    return with_labels(with_table(whole, p_xyz, alpha), labels)
 
 
-def curve(joint: JointLike, clusters: int | None = None, *, points: int = POINTS) -> Solution:
+def curve(
+    joint: JointLike,
+    clusters: int | None = None,
+    *,
+    points: int = POINTS,
+    alpha: float = 1.0,
+    seed: Seed = 0,
+) -> Solution:
     """The whole curve, from rate zero to full relevance, at points that spread along it.
 
     No λ reaches the inside of a straight part, so points there time-share the encoders at its ends.
@@ -185,13 +235,15 @@ def curve(joint: JointLike, clusters: int | None = None, *, points: int = POINTS
         clusters: the most that an encoder may use. By default there is no limit, and the encoders
             have |X| columns, or more if time-sharing needs them.
         points: how many.
+        alpha: as in `solve`. Below 1 nothing is time-shared, so points may repeat.
+        seed: as in `solve`.
 
     Returns:
         A `Solution` with a leading axis of `points`, in the order of rate.
 
-    >>> whole = curve([[9, 1], [1, 9]])
-    >>> round(float(whole.relevance[0]), 3), round(float(whole.relevance[-1]), 3)
-    (0.0, 0.531)
+    Examples:
+        >>> whole = curve([[9, 1], [1, 9]])
+        >>> round(float(whole.relevance[0]), 3), round(float(whole.relevance[-1]), 3)
+        (0.0, 0.531)
     """
-    whole = curve_through(joint, clusters, points)
-    return jax.device_put(with_table(whole, inputs.as_joint(joint, keep_sparse=True)[0]))
+    return jax.device_put(curve_through(joint, clusters, points, alpha=alpha, seed=seed))

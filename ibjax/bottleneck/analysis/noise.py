@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ibjax.bottleneck import inputs
-from ibjax.bottleneck.analysis.curve import lam_grid
+from ibjax.bottleneck.analysis.curve import lam_grid, sweeper
 from ibjax.bottleneck.analysis.frontier import as_targets, relevance_at
 from ibjax.bottleneck.inputs import JointLike, NumbersLike
 from ibjax.bottleneck.solver import sweep
+from ibjax.display import brief
 from ibjax.info.joint import Joint, unlabel
 from ibjax.info.sparse import from_cells, margin, to_dense, to_sparse, with_z
 from ibjax.inputs import as_count
+from ibjax.seeds import Seed, as_seed, generator
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
@@ -31,7 +33,15 @@ T_95 = 2.2
 LEAST_BIAS, MOST_BIAS = 0.5, 2.4
 
 
+@brief
 class Interval(NamedTuple):
+    """A 95% interval.
+
+    Attributes:
+        low: its lower end, in bits.
+        high: its upper end.
+    """
+
     low: np.ndarray
     high: np.ndarray
 
@@ -96,21 +106,38 @@ def log_likelihoods(
 
 def held_out_relevance(
     joint: JointLike,
-    lams: NumbersLike,
+    lams: NumbersLike | None = None,
     clusters: int | None = None,
     *,
+    betas: NumbersLike | None = None,
     folds: int = 5,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> np.ndarray:
     """At each λ, the bits a sample that U saves in predicting Y, on samples it was not fitted to.
 
-    `joint` holds counts. Encoder and decoder are fitted to all folds but one in turn; those of a
-    series are blocks of time. The result is below zero where U does harm.
+    That is the mean of log₂ q(y|u,z)/q(y|z), with the encoder and the decoders q fitted to all
+    folds but one in turn.
+
+    Args:
+        joint: whole counts, [X, Y] or [X, Y, Z]. The folds of a series are blocks of time.
+        lams: [L].
+        clusters: as in `solve`.
+        betas: [L], in place of `lams`.
+        folds: how many.
+        seed: for the folds.
+
+    Returns:
+        Bits, [L]. They are below zero where U does harm.
+
+    Examples:
+        >>> ibjax.held_out_relevance([[900, 100], [100, 900]], [0.5, 1]).round(2).tolist()
+        [0.0, 0.53]
     """
+    lams = inputs.lam_or_beta(lams, betas, "s")
     counts = as_counts(joint)
     folds = as_count(folds, "folds", 2)
     saved = np.zeros(inputs.as_lams(lams, np.dtype(float), "lams").shape)
-    for test in parts_of(counts, series_of(joint), folds, np.random.default_rng(seed)):
+    for test in parts_of(counts, series_of(joint), folds, generator(as_seed(seed))):
         if (train := counts.data - test).any():
             fitted = sweep(from_cells(train, counts.coords, counts.shape), lams, clusters)
             encoders = [np.ones((counts.shape[0], 1)), *np.asarray(fitted.encoder)]
@@ -154,13 +181,26 @@ def noise_floor(
     clusters: int | None = None,
     *,
     shuffles: int = 3,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> np.ndarray:
     """At each rate, the relevance that chance alone gives: the mean with Y shuffled within Z.
 
-    `joint` holds counts. The Y of a series is shifted in time instead, which keeps its memory.
+    Args:
+        joint: whole counts, [X, Y] or [X, Y, Z]. The Y of a series is shifted in time instead,
+            which keeps its memory.
+        rates: in bits; one, or an array.
+        clusters: as in `solve`.
+        shuffles: how many.
+        seed: for the shuffles.
+
+    Returns:
+        Bits, in the shape of `rates`.
+
+    Examples:
+        >>> bool(ibjax.noise_floor([[900, 100], [100, 900]], 1.0) < 0.01)
+        True
     """
-    counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
+    counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), generator(as_seed(seed))
     if (samples := counts.data.sum()) >= 10**9:
         raise ValueError(f"joint holds {samples:,} samples, over the limit of 10⁹ to shuffle")
     lams, floors, series = None, [], series_of(joint)
@@ -170,14 +210,14 @@ def noise_floor(
             if series is None
             else shift_y_within_z(series, counts, rng)
         )
-        lams = lam_grid(table, clusters) if lams is None else lams
+        lams = lam_grid(sweeper(table, clusters)) if lams is None else lams
         chance = sweep(table, lams, clusters)
         floors.append(np.interp(rates, np.sort(chance.rate), np.sort(chance.relevance)))
     return np.mean(floors, 0)
 
 
 def relevance_interval(
-    joint: JointLike, rates: NumbersLike, clusters: int | None = None, *, seed: int = 0
+    joint: JointLike, rates: NumbersLike, clusters: int | None = None, *, seed: Seed = 0
 ) -> Interval:
     """At each rate, a 95% interval for the relevance of the source behind these counts.
 
@@ -193,15 +233,16 @@ def relevance_interval(
     Returns:
         `low` and `high` in bits, each of the shape of `rates`.
 
-    >>> low, high = relevance_interval([[900, 100], [100, 900]], 1.0)
-    >>> bool(low < 0.531 < high)
-    True
+    Examples:
+        >>> low, high = relevance_interval([[900, 100], [100, 900]], 1.0)
+        >>> bool(low < 0.531 < high)
+        True
     """
-    counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), np.random.default_rng(seed)
+    counts, rates, rng = as_counts(joint), as_targets(rates, "rates"), generator(as_seed(seed))
     if counts.data.sum() < 2 * PARTS:
         raise ValueError(f"{counts.data.sum()} samples are too few: an interval needs {2 * PARTS}")
     lams, parts = (
-        lam_grid(counts, clusters),
+        lam_grid(sweeper(counts, clusters)),
         np.array([*parts_of(counts, series_of(joint), PARTS, rng)]),
     )
 

@@ -18,8 +18,10 @@ from ibjax.bottleneck.kernel.measure import EMPTY, value
 from ibjax.bottleneck.optimise import starts_for
 from ibjax.bottleneck.search.job import Job
 from ibjax.bottleneck.solver import MAX_STEPS, request_for
+from ibjax.display import brief
 from ibjax.programs import outside_transforms
 from ibjax.progress import progress
+from ibjax.seeds import Seed, as_seed
 
 # The β − 1 at which the search runs.
 SEARCHED = np.geomspace(2e-3, 2e3, 30)
@@ -32,12 +34,24 @@ LEAST_GAIN = 2e-5
 MAX_ROUNDS = 60
 
 
+@brief
 class Transitions(NamedTuple):
-    """Between λ = `below[i]` and `above[i]`, the clusters in use become `clusters[i]`."""
+    """Where the number of clusters in use changes.
+
+    Attributes:
+        below: a λ just below each change.
+        above: a λ just above it.
+        clusters: those in use above it.
+    """
 
     below: np.ndarray
     above: np.ndarray
     clusters: np.ndarray
+
+    @property
+    def beta(self) -> np.ndarray:
+        """β = λ/(1−λ) in the middle of each bracket."""
+        return inputs.beta_of((self.below + self.above) / 2)
 
 
 class Optimum(NamedTuple):
@@ -103,25 +117,31 @@ def refined(job: Job, path: list[Optimum], tried: set[tuple]) -> list[Optimum] |
     return sorted(path, key=lambda optimum: optimum.lam)
 
 
-def transitions(joint: JointLike, clusters: int | None = None) -> Transitions:
+def transitions(
+    joint: JointLike, clusters: int | None = None, *, alpha: float = 1.0, seed: Seed = 0
+) -> Transitions:
     """Every λ at which the number of clusters that f needs changes.
 
     Args:
         joint: probabilities or counts, [X, Y] or [X, Y, Z]; dense, or SciPy sparse.
         clusters: the most that an encoder may use. By default |X|.
+        alpha: as in `solve`.
+        seed: as in `solve`.
 
     Returns:
         `Transitions`: brackets of λ, each no wider than 0.001 nor than 2% of λ − ½.
 
-    >>> found = transitions([[9, 1], [1, 9]])
-    >>> found.above.round(2).tolist(), found.clusters.tolist()
-    ([0.61], [2])
+    Examples:
+        >>> found = transitions([[9, 1], [1, 9]])
+        >>> found.above.round(2).tolist(), found.clusters.tolist()
+        ([0.61], [2])
     """
     inputs.require_concrete(joint)
     p_xyz, _ = inputs.as_joint(joint, keep_sparse=True)
     lams = np.r_[0.5, (1 + SEARCHED) / (2 + SEARCHED), 1]
     with outside_transforms(), progress("Following the optimum") as report:
-        job, pool, _ = starts_for(p_xyz, lams.astype(p_xyz.dtype), request_for(p_xyz, clusters))
+        request = request_for(p_xyz, clusters, alpha, seed=as_seed(seed))
+        job, pool, _ = starts_for(p_xyz, lams.astype(p_xyz.dtype), request)
         path, tried = solved(job, pool, lams, None), set[tuple]()
         for done in range(MAX_ROUNDS):
             report(done / (done + 4))

@@ -118,6 +118,6 @@ def measure_each(problem: Problem, encoders: Array) -> Array:
     return points.reshape(*encoders.shape[:-2], 2)
 
 
-def points_on_sparse(p_xyz: Joint3, encoders: Numbers) -> Array:
+def points_on_sparse(p_xyz: Joint3, encoders: Numbers, alpha: float) -> Array:
     """The rate and the relevance, [..., 2], of encoders [..., X, U]."""
-    return measure_each(make_problem(flatten(p_xyz), p_xyz.dtype), encoders)
+    return measure_each(make_problem(flatten(p_xyz), p_xyz.dtype, alpha), encoders)

@@ -58,6 +58,13 @@ def filled_cells(matrix: Numbers | coo_array | csr_array) -> int | Numbers:
     return matrix.nnz if is_sparse(matrix) else namespace(matrix).count_nonzero(matrix)
 
 
+def row_masses(p_xyz: Joint3) -> Numbers:
+    """p(x)."""
+    if is_sparse(p_xyz):
+        return np.bincount(p_xyz.coords[0], p_xyz.data, p_xyz.shape[0])
+    return p_xyz.reshape(len(p_xyz), -1).sum(1)
+
+
 def total(matrix: Numbers | csr_array) -> Numbers:
     """The sum of the rows. NumPy adds them one at a time, so it needs float64."""
     return matrix.sum(0) if is_traced(matrix) else matrix.sum(0, dtype=float)

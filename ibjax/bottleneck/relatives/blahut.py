@@ -15,6 +15,7 @@ from ibjax.bottleneck.kernel.loop import Run, iterate
 from ibjax.bottleneck.kernel.measure import resolution
 from ibjax.bottleneck.kernel.problem import matmul
 from ibjax.bottleneck.linear import accuracy_for, only_once, solve_symmetric
+from ibjax.display import brief
 from ibjax.info.measures import entropy
 from ibjax.info.units import LN2, TINY
 from ibjax.programs import Program
@@ -26,23 +27,42 @@ LOG_RANGE = 60
 Gains = Callable[..., tuple[Array, Array]]
 
 
+@brief
 class Capacity(NamedTuple):
-    """The capacity lies between `bits`, which `source` achieves, and `upper`."""
+    """A channel's capacity, between two bounds.
+
+    Attributes:
+        bits: the lower bound, which `source` achieves.
+        upper: the upper bound.
+        source: p(x), [X].
+        converged: whether the bounds have met, to the precision in use.
+        steps: of the iteration.
+    """
 
     bits: Array
     upper: Array
-    source: Array  # p(x)
+    source: Array
     converged: Array
     steps: Array
 
 
+@brief
 class RateDistortion(NamedTuple):
-    """R(D) at D = `distortion` lies between `lower` and `rate`, which `encoder` achieves."""
+    """A point of R(D), between two bounds.
+
+    Attributes:
+        rate: the upper bound in bits, which `encoder` achieves.
+        lower: the lower bound.
+        distortion: D.
+        encoder: p(x̂|x), [X, X̂].
+        converged: whether the bounds have met, to the precision in use.
+        steps: of the iteration.
+    """
 
     rate: Array
     lower: Array
     distortion: Array
-    encoder: Array  # p(x̂|x), [X, X̂]
+    encoder: Array
     converged: Array
     steps: Array
 
@@ -106,10 +126,17 @@ def _(gains_of: Gains, size: int, primals: tuple, tangents: tuple) -> tuple[Run,
 
 
 def capacity(channel: NumbersLike) -> Capacity:
-    """The capacity, in bits a use, of the channel p(y|x), [X, Y].
+    """C = max over p(x) of I(X;Y), by Blahut and Arimoto's iteration.
 
-    >>> round(float(capacity([[1, 0], [0.5, 0.5]]).bits), 4)
-    0.3219
+    Args:
+        channel: p(y|x), [X, Y].
+
+    Returns:
+        A `Capacity`, in bits a use.
+
+    Examples:
+        >>> round(float(capacity([[1, 0], [0.5, 0.5]]).bits), 4)
+        0.3219
     """
     matrix = inputs.as_masses(channel, "channel").astype(inputs.working_dtype(channel))
     if matrix.ndim != 2:
@@ -148,14 +175,20 @@ def find_capacity(channel: Array) -> Capacity:
 def rate_distortion(
     source: NumbersLike, distortion: NumbersLike, slope: NumbersLike
 ) -> RateDistortion:
-    """The point of R(D) where it falls by `slope` bits for each unit of distortion.
+    """The p(x̂|x) that minimises I(X;X̂) + slope·E d(X, X̂), by Blahut's iteration.
 
-    `source` is p(x) or counts, and `distortion` is d(x, x̂), [X, X̂]. Given an array of slopes, every
-    field has their shape in front.
+    Args:
+        source: p(x) or counts, [X].
+        distortion: d(x, x̂), [X, X̂].
+        slope: the bits by which R(D) falls for each unit of distortion; or an array of them.
 
-    >>> point = rate_distortion([0.5, 0.5], [[0, 1], [1, 0]], slope=3)
-    >>> round(float(point.distortion), 4), round(float(point.rate), 4)
-    (0.1111, 0.4967)
+    Returns:
+        A `RateDistortion`, with the shape of `slope` in front.
+
+    Examples:
+        >>> point = rate_distortion([0.5, 0.5], [[0, 1], [1, 0]], slope=3)
+        >>> round(float(point.distortion), 4), round(float(point.rate), 4)
+        (0.1111, 0.4967)
     """
     dtype = inputs.working_dtype(source)
     p_x, cost = inputs.as_masses(source, "source"), inputs.as_numbers(distortion, "distortion")

@@ -8,16 +8,26 @@ from jax import Array
 from jax.scipy.linalg import solve_triangular
 
 from ibjax.arrays import is_traced
-from ibjax.bottleneck.inputs import NumbersLike, as_lams
+from ibjax.bottleneck.inputs import NumbersLike, as_lams, lam_or_beta
+from ibjax.display import brief
 from ibjax.inputs import as_count
 from ibjax.programs import standard_promotion
 
 
+@brief
 class GaussianSolution(NamedTuple):
-    """Each field has the shape of `lam` in front. Scores are in bits."""
+    """A linear encoder and its scores in bits. Each field has the shape of `lam` in front.
+
+    Attributes:
+        lam: λ.
+        projection: A, [min(X, Y), X], where U = A·x + standard normal noise.
+        rate: I(X;U|Z).
+        relevance: I(Y;U|Z).
+        objective: λ·relevance − (1−λ)·rate.
+    """
 
     lam: Array
-    projection: Array  # A, [min(X, Y), X]: U = A·x + standard normal noise
+    projection: Array
     rate: Array
     relevance: Array
     objective: Array
@@ -25,7 +35,12 @@ class GaussianSolution(NamedTuple):
 
 @standard_promotion()
 def gaussian_bottleneck(
-    covariance: NumbersLike, lam: NumbersLike, x: int, y: int
+    covariance: NumbersLike,
+    lam: NumbersLike | None = None,
+    x: int | None = None,
+    y: int | None = None,
+    *,
+    beta: NumbersLike | None = None,
 ) -> GaussianSolution:
     """The best encoder of a Gaussian source, which is linear with Gaussian noise.
 
@@ -36,19 +51,22 @@ def gaussian_bottleneck(
     Args:
         covariance: of (X, Y, Z) in that order, [D, D], and positive definite.
         lam: λ in [0, 1], or an array of them. At 1 the rate is infinite.
-        x, y: how many dimensions X and Y have. Any others are Z's.
+        x: how many dimensions X has. It must be given.
+        y: likewise for Y. Any others are Z's.
+        beta: β, in place of `lam`.
 
     Returns:
         A `GaussianSolution`.
 
-    >>> found = gaussian_bottleneck([[1, 0.8], [0.8, 1]], 0.9, x=1, y=1)
-    >>> round(float(found.rate), 3), round(float(found.relevance), 3)
-    (1.915, 0.652)
+    Examples:
+        >>> found = gaussian_bottleneck([[1, 0.8], [0.8, 1]], 0.9, x=1, y=1)
+        >>> round(float(found.rate), 3), round(float(found.relevance), 3)
+        (1.915, 0.652)
     """
     matrix, x, y = jnp.asarray(covariance) * 1.0, as_count(x, "x"), as_count(y, "y")
     if matrix.ndim != 2 or not x + y <= len(matrix) == len(matrix.T):
         raise ValueError(f"covariance must be square and cover x + y, but has shape {matrix.shape}")
-    lams = jnp.asarray(as_lams(lam, matrix.dtype, "lam"))
+    lams = jnp.asarray(as_lams(lam_or_beta(lam, beta), matrix.dtype, "lam"))
     # In the order (Z, X, Y), Cholesky's factor holds X and Y given Z in its last rows.
     order = np.roll(np.arange(len(matrix)), -(x + y))
     factor = jnp.linalg.cholesky(matrix[np.ix_(order, order)])[-(x + y) :, -(x + y) :]

@@ -34,6 +34,7 @@ class Forest(NamedTuple):
     clusters: Array
     lead: Array  # how far f is above that of the best level so far
     best: Array  # that level's labels
+    merges: Array  # at k, the two clusters that merged to leave k, the one that stays first. [X, 2]
 
 
 def cells_of(problem: Problem) -> Array:
@@ -50,53 +51,71 @@ def share_of(problem: Problem, cells: Array, lam: Array) -> Array:
     return matmul(cells * jnp.log(cells + TINY), weights)
 
 
+def singletons(problem: Problem, lam: Array) -> Forest:
+    """A cluster for each row with mass. None has looked for its partner yet."""
+    p_x, cells = jnp.asarray(problem.rows.p_x), cells_of(problem)
+    index = jnp.arange(len(p_x), dtype=jnp.int32)
+    return Forest(
+        cells=cells,
+        shares=share_of(problem, cells, lam),
+        labels=index,
+        partner=index,
+        gain=jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype),
+        stale=p_x > 0,
+        nearness=p_x,
+        clusters=jnp.sum(p_x > 0, dtype=jnp.int32),
+        lead=jnp.zeros((), p_x.dtype),
+        best=index,
+        merges=jnp.zeros((len(p_x), 2), jnp.int32),
+    )
+
+
+def merge_or_look(problem: Problem, lam: Array, forest: Forest, tie: float) -> Forest:
+    """Merge the best pair, or, if its gain is stale, only look for that cluster's partner."""
+    p_x, share = problem.rows.p_x, partial(share_of, problem, lam=lam)
+    index = jnp.arange(len(p_x), dtype=jnp.int32)
+    # Of pairs that tie, take one beside the last. On a chain or a grid, ties that rounding
+    # broke would leave gaps between the pairs.
+    best = forest.gain.argmax()
+    ties = forest.gain >= forest.gain[best] - tie * abs(forest.shares[best])
+    i = jnp.where(ties, forest.nearness, -jnp.inf).argmax().astype(jnp.int32)
+    merges = ~forest.stale[i]
+    j = jnp.where(merges, forest.partner[i], -1)
+    own = forest.cells[i] + jnp.where(merges, forest.cells[j], 0)
+    cells, shares = forest.cells.at[i].set(own), forest.shares.at[i].set(share(own))
+    labels = jnp.where(forest.labels == j, i, forest.labels)
+
+    together = for_each_row(problem, lambda _, part: share(part + own), cells)
+    others = (labels == index) & (index != i) & (p_x > 0)
+    gains = jnp.where(others, together - shares - shares[i], -jnp.inf)
+    closer = gains > forest.gain
+    stale = forest.stale | merges & ((forest.partner == i) | (forest.partner == j))
+    gain = jnp.where(others, jnp.maximum(gains, forest.gain), -jnp.inf)
+    partner = jnp.where(closer, i, forest.partner)
+
+    count = forest.clusters - merges
+    lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
+    is_best = merges & ((lead > 0) | (count >= problem.clusters))
+    return Forest(
+        cells=cells,
+        shares=shares,
+        labels=labels,
+        partner=jnp.where(index == i, gains.argmax().astype(i.dtype), partner),
+        gain=jnp.where(index == i, gains.max(), gain),
+        stale=stale & ~closer & (index != i),
+        nearness=jnp.where(merges, jnp.nan_to_num(gains), forest.nearness),
+        clusters=count,
+        lead=jnp.where(is_best, 0, lead),
+        best=jnp.where(is_best, labels, forest.best),
+        # A look writes here too, and the merge that follows writes over it.
+        merges=forest.merges.at[forest.clusters - 1].set(jnp.stack([i, j])),
+    )
+
+
 @kernel_program
 def merge_greedily(problem: Problem, lam: Array) -> Array:
     """The cluster table of the best level that has few enough clusters, [U, C]."""
-    p_x, cells = jnp.asarray(problem.rows.p_x), cells_of(problem)
-    index, share = jnp.arange(len(p_x), dtype=jnp.int32), partial(share_of, problem, lam=lam)
-
-    def visit(forest: Forest) -> Forest:
-        """Merge the best pair, or, if its gain is stale, only look for that cluster's partner."""
-        # Of pairs that tie, take one beside the last. On a chain or a grid, ties that rounding
-        # broke would leave gaps between the pairs.
-        best = forest.gain.argmax()
-        ties = forest.gain >= forest.gain[best] - TIE * abs(forest.shares[best])
-        i = jnp.where(ties, forest.nearness, -jnp.inf).argmax().astype(jnp.int32)
-        merges = ~forest.stale[i]
-        j = jnp.where(merges, forest.partner[i], -1)
-        own = forest.cells[i] + jnp.where(merges, forest.cells[j], 0)
-        cells, shares = forest.cells.at[i].set(own), forest.shares.at[i].set(share(own))
-        labels = jnp.where(forest.labels == j, i, forest.labels)
-
-        together = for_each_row(problem, lambda _, part: share(part + own), cells)
-        others = (labels == index) & (index != i) & (p_x > 0)
-        gains = jnp.where(others, together - shares - shares[i], -jnp.inf)
-        closer = gains > forest.gain
-        stale = forest.stale | merges & ((forest.partner == i) | (forest.partner == j))
-        gain = jnp.where(others, jnp.maximum(gains, forest.gain), -jnp.inf)
-
-        count = forest.clusters - merges
-        lead = forest.lead + jnp.where(merges, forest.gain[i], 0)
-        is_best = merges & ((lead > 0) | (count >= problem.clusters))
-        return Forest(
-            cells,
-            shares,
-            labels,
-            jnp.where(
-                index == i, gains.argmax().astype(i.dtype), jnp.where(closer, i, forest.partner)
-            ),
-            jnp.where(index == i, gains.max(), gain),
-            stale & ~closer & (index != i),
-            jnp.where(merges, jnp.nan_to_num(gains), forest.nearness),
-            count,
-            jnp.where(is_best, 0, lead),
-            jnp.where(is_best, labels, forest.best),
-        )
-
-    unknown = jnp.where(p_x > 0, jnp.inf, -jnp.inf).astype(p_x.dtype)
-    count, lead = jnp.sum(p_x > 0, dtype=jnp.int32), jnp.zeros((), p_x.dtype)
-    forest = Forest(cells, share(cells), index, index, unknown, p_x > 0, p_x, count, lead, index)
-    best = lax.while_loop(lambda forest: forest.clusters > 1, visit, forest).best
-    numbers = jnp.cumsum((best == index) & (p_x > 0), dtype=jnp.int32) - 1
-    return table_of(problem, numbers[best])
+    visit, first = partial(merge_or_look, problem, lam, tie=TIE), singletons(problem, lam)
+    best = lax.while_loop(lambda forest: forest.clusters > 1, visit, first).best
+    is_kept = (best == first.labels) & (problem.rows.p_x > 0)
+    return table_of(problem, (jnp.cumsum(is_kept, dtype=jnp.int32) - 1)[best])

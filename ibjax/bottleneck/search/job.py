@@ -14,6 +14,7 @@ from ibjax.bottleneck.kernel.table import Table, filled_cells, total
 from ibjax.bottleneck.runtime.sizes import resize
 from ibjax.bottleneck.search.settings import Settings
 from ibjax.info.sparse import is_sparse
+from ibjax.seeds import Seed, generator
 
 
 class Job(NamedTuple):
@@ -22,7 +23,7 @@ class Job(NamedTuple):
     rows: Scalar  # that are distinct
     clusters: int  # as asked for: perhaps more than the rows
     alpha: float
-    seed: int
+    seed: Seed
     settings: Settings
 
     @property
@@ -39,7 +40,7 @@ class Job(NamedTuple):
         return self.problem.size.clusters, self.problem.size.columns
 
     def rng(self, stream: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, stream])
+        return generator(self.seed, stream)
 
 
 class Traits(NamedTuple):

@@ -83,7 +83,8 @@ def sample_rows(
     chance = xp.where((p_x > 0).sum() <= size, p_x > 0, chances(table.joint, p_x, size))
     # In whole numbers, since a float32 running sum would skip rows.
     unit = 2**30 // (most + 1)
-    passed = (xp.round(chance * unit).astype(np.int32).cumsum() + int(rng.integers(unit))) // unit
+    offset = xp.asarray(rng.integers(unit), np.int32)
+    passed = (xp.round(chance * unit).astype(np.int32).cumsum() + offset) // unit
     chosen = xp.diff(passed, prepend=0) > 0
     count = xp.minimum(chosen.sum(), most)
     rows = xp.flatnonzero(chosen, size=most) if is_traced(chosen) else np.flatnonzero(chosen)

@@ -32,4 +32,6 @@ def fill_empty_clusters(job: Job, lams: Numbers, pool: list[Candidates]) -> list
     wanted = (1 - lam < job.settings.partitions.hard) & has_empty
     if not is_traced(wanted) and not wanted.any():
         return []
-    return moved(job, traits_of(job), wanted, lam, tables, lambda _: None)
+    # The moves that a tall table is otherwise spared are all that can fill a cluster.
+    traits = traits_of(job)._replace(tall=np.False_)
+    return moved(job, traits, wanted, lam, tables, lambda _: None)

@@ -26,10 +26,11 @@ def compress_picture(
 
     With several `layers` the code is progressive: a prefix of it decodes to a coarser picture.
 
-    >>> ramp = np.add.outer(np.arange(100), np.arange(150)).astype(np.uint8)
-    >>> archive = compress_picture(ramp, 0.25)
-    >>> len(archive) <= ramp.size * 0.25 / 8, decompress_picture(archive).size
-    (True, (150, 100))
+    Examples:
+        >>> ramp = np.add.outer(np.arange(100), np.arange(150)).astype(np.uint8)
+        >>> archive = compress_picture(ramp, 0.25)
+        >>> len(archive) <= ramp.size * 0.25 / 8, decompress_picture(archive).size
+        (True, (150, 100))
     """
     if not isinstance(bpp, numbers.Real) or not 0 < float(bpp) < math.inf:
         raise ValueError(f"bpp must be a positive number of bits a pixel, but is {bpp!r}")
