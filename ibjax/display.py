@@ -93,7 +93,8 @@ def summarise_fields(name: str, fields: Mapping[str, object]) -> Summary:
     shapes = {field: getattr(value, "shape", ()) for field, value in fields.items()}
     shape, numbers = min(shapes.values(), key=len), {}
     for field, value in fields.items():
-        if shapes[field] == shape and len(shape) < 3 and (array := concrete(value)) is not None:
+        array = concrete(value) if shapes[field] == shape and len(shape) < 3 else None
+        if array is not None and array.shape == shape:
             numbers[field] = array.ravel()
     others = {
         field: str(list(shapes[field])) if hasattr(value, "shape") else cell(value)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ibjax.arrays import Numbers, is_traced, namespace
+from ibjax.arrays import Flag, Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.table import product
 from ibjax.bottleneck.runtime import flow
 
 # Encoders are compared in chunks of about this many numbers, which bounds the memory.
 CHUNK = 2**22
+# A swap that gains less overlap than this may only be rounding.
+LEAST_GAIN = 1e-6
 
 
 def overlaps(p_x: Numbers, encoders: Numbers) -> Numbers:
@@ -17,27 +19,24 @@ def overlaps(p_x: Numbers, encoders: Numbers) -> Numbers:
 
 
 def pair_up(overlap: Numbers) -> Numbers:
-    """For each new cluster the old one that it continues, [L, U], taking the largest overlap first.
+    """For each new cluster the old one that it continues, [L, U], for the most overlap in all.
 
-    Clusters that are each other's best pair up at once, so a few rounds do. Those left over pair
-    up in order.
+    Two clusters swap partners while that gains. All that are each other's best swap do so at
+    once, so a few rounds are enough.
     """
     xp, index = namespace(overlap), np.arange(overlap.shape[-1])
     each = np.arange(len(overlap))[:, None]
 
-    def one_round(state: tuple[Numbers, Numbers, Numbers]) -> tuple[Numbers, Numbers, Numbers]:
-        left, before, is_taken = state
-        best_old, best_new = left.argmax(1), left.argmax(2)
-        new = (best_new[each, best_old] == index) & (left[each, best_old, index] > 0)
-        old = (best_old[each, best_new] == index) & new[each, best_new]
-        left = left * ~(old[:, :, None] | new[:, None, :])
-        return left, xp.where(new, best_old, before), is_taken | old
+    def one_round(state: tuple[Numbers, Flag]) -> tuple[Numbers, Flag]:
+        paired = overlap[each, state[0]]
+        change = paired - paired[:, index, index][:, None]
+        gains = change + change.mT
+        best = gains.argmax(2)
+        swaps = (best[each, best] == index) & (gains[each, index, best] > LEAST_GAIN)
+        return xp.where(swaps, state[0][each, best], state[0]), swaps.any()
 
-    unpaired = xp.full(overlap.shape[:2], -1)
-    start = overlap, unpaired, unpaired > 0
-    _, before, is_taken = flow.while_loop(lambda state: (state[0] > 0).any(), one_round, start)
-    free = xp.argsort(is_taken, stable=True)
-    return xp.where(before < 0, free[each, (before < 0).cumsum(1) - 1], before)
+    start = xp.broadcast_to(index, overlap.shape[:2]), np.True_
+    return flow.while_loop(lambda state: state[1], one_round, start, overlap)[0]
 
 
 def columns_along(before: Numbers) -> Numbers:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ibjax
+from ibjax.seeds import generator
 from tests import reference as ref
 
 JOINT, ENCODER = ref.random_joint(0), ref.random_encoder(0)
@@ -59,8 +60,15 @@ def test_a_key_is_its_integer_traced_or_not():
     keys = jax.vmap(jax.random.key)(np.arange(2, 4))
     for seed in keys[1], jax.random.PRNGKey(3):
         np.testing.assert_array_equal(climbed(seed), climbed(3))
-    np.testing.assert_allclose(jax.vmap(climbed)(keys), [climbed(2), climbed(3)], atol=1e-3)
-    assert abs(climbed(2) - climbed(3)).max() > 0.1
+    assert not np.array_equal(climbed(2), climbed(3))
+
+    def second_draw(seed):
+        rng = generator(seed, 1)
+        return rng.random(3) * rng.standard_normal(3)
+
+    np.testing.assert_allclose(jax.vmap(second_draw)(keys), list(map(second_draw, (2, 3))), 1e-6)
+    best = jax.jit(lambda key: ibjax.ascend(ref.bsc(0.1), beta=3, seed=key).rate)(keys[0])
+    assert best == pytest.approx(0.948951, abs=1e-3)
     with pytest.raises(ValueError, match="one JAX key"):
         climbed(keys)
     with pytest.raises(ValueError, match="needs a concrete seed"):

@@ -72,7 +72,7 @@ def test_targets_out_of_reach(call, message):
 
 def test_one_curve_serves_many_systems_as_the_definitions_say():
     joint = ref.random_joint(3, (12, 6, 1))
-    whole, p_x = ibjax.curve(joint), joint.sum((1, 2))
+    whole, p_x = jax.device_get(ibjax.curve(joint)), joint.sum((1, 2))
     systems = [ref.random_encoder(seed, 12, 2 + seed) ** 4 for seed in range(6)]
     systems = [system / system.sum(1, keepdims=True) for system in systems]
     found = ibjax.efficiency(joint, systems, curve=whole)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ibjax.bottleneck.kernel.table import Joint3, filled_cells, flatten, scale_rows, total
-from ibjax.info.sparse import from_cells, is_sparse, to_dense
+from ibjax.info.sparse import from_cells, is_sparse
 from ibjax.info.units import TINY
 
 if TYPE_CHECKING:
@@ -100,5 +100,6 @@ def most_starts(source: Source, count: int, step: int) -> int:
 def row_profiles(source: Source) -> np.ndarray:
     """Starts for the search for a new cluster: the heaviest rows, sharp and softened. [R, C]."""
     count = np.clip(STEP_WORK / source.cost / len(SOFTENINGS), FEWEST_ROWS, MOST_ROWS)
-    rows = to_dense(source.given_x[np.argsort(-source.p_x, stable=True)[: int(count)]])
+    rows = source.given_x[np.argsort(-source.p_x, stable=True)[: int(count)]]
+    rows = rows.toarray() if is_sparse(rows) else rows
     return np.concatenate([rows + soft * (source.p_c - rows) for soft in SOFTENINGS])
