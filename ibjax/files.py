@@ -44,6 +44,17 @@ def set_access(scratch: Path, target: Path, sources: Sequence[Path]) -> None:
         scratch.chmod(mode)
 
 
+def take_after(path: Path, original: os.stat_result) -> None:
+    """Give a file the mode, the group and the times of another."""
+    with contextlib.suppress(PermissionError):
+        os.chown(path, -1, original.st_gid)
+    mode = original.st_mode & 0o777
+    if path.stat().st_gid != original.st_gid:
+        mode &= ~stat.S_IRWXG | mode << 3  # Another group gets no more than everyone had.
+    path.chmod(mode)
+    os.utime(path, ns=(original.st_atime_ns, original.st_mtime_ns))
+
+
 @contextlib.contextmanager
 def atomically(
     path: PathLike, overwrite: bool, option: str = "--force", sources: Sequence[Path] = ()

@@ -101,8 +101,3 @@ def train(
         if progress:
             progress(number, steps, float(value))
     return carried[0]
-
-
-def in_streams(sequence: np.ndarray, streams: int) -> np.ndarray:
-    """Cut into as many parts, side by side as [time, streams]. The last value fills the end."""
-    return np.pad(sequence, (0, -len(sequence) % streams), "edge").reshape(streams, -1).T

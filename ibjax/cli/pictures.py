@@ -17,9 +17,10 @@ def train(
     folder: Annotated[Path, Argument(help="Pictures, in it or in folders below it.")],
     out: Annotated[Path, Argument(help="Where to save the weights.")],
     steps: Annotated[int, Option(min=1)] = 1000,
+    batch: Annotated[int, Option(min=1, help="The crops in each step.")] = 4,
     progressive: Annotated[bool, Option("--progressive", help="For several layers.")] = False,
     adversarial: Annotated[
-        bool, Option("--adversarial", help="Add a critic's loss, for very low rates.")
+        bool, Option("--adversarial", help="Train a generator of texture, for low rates.")
     ] = False,
     start: Annotated[Path | None, Option(help="Go on from these, not the shipped weights.")] = None,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Start from no weights.")] = False,
@@ -33,6 +34,7 @@ def train(
         weights = ibjax.compress.train_picture_codec(
             folder,
             steps=steps,
+            batch=batch,
             progressive=progressive,
             adversarial=adversarial,
             start=start,

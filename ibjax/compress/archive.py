@@ -9,12 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pyppmd
 
 from ibjax.compress import blocks
-from ibjax.compress.blocks import CODERS, MAX_BLOCK, Block
+from ibjax.compress.blocks import CODERS, LOSSLESS, MAX_BLOCK, Block
 from ibjax.compress.packing import Fields
 
 SIGNATURE = b"\x89IBX"
-LOSSLESS, PICTURES = 1, 2  # the formats
+# The formats that are read. The last of each is the one that is written.
+FILES, PICTURES = (1, LOSSLESS), (2, 4)
 MAX_BYTES = 2**31
+# What our coders and the libraries raise for data that they did not write.
+FAILURES = (
+    *(ValueError, IndexError, EOFError, OSError, SyntaxError, RuntimeError),
+    *(lzma.LZMAError, pyppmd.PpmdError, zlib.error),
+)
 
 
 def checksum(data: bytes) -> bytes:
@@ -34,14 +40,16 @@ def pieces(data: bytes) -> Iterator[bytes]:
 
 def best_block(data: bytes, recurrent: bool) -> Block:
     with ThreadPoolExecutor(1) as thread:
+        # On a small block all the general coders are tried, so they need not wait for the table.
+        small = thread.submit(blocks.general, data) if len(data) <= blocks.SAMPLE else None
         sizes = thread.submit(blocks.outlook, data)
         table = blocks.code_with("table", data)
-    best = blocks.smallest(
-        blocks.general(data, len(table.payload) if table else len(data), sizes.result()), table
-    )
-    if best is not table:
+    to_beat = len(table.payload) if table else len(data)
+    best = small.result() if small else blocks.general(data, to_beat, sizes.result())
+    # The context model is the slow one, and on a table that is mostly text gains little on PPMd.
+    if table is None or len(best.payload) < min(0.9 * to_beat, 2**16):
         best = blocks.as_sequence(data, best)
-    return blocks.smallest(best, blocks.code_with("recurrent", data) if recurrent else None)
+    return blocks.smallest(best, table, blocks.code_with("recurrent", data) if recurrent else None)
 
 
 def compress(data: bytes, *, recurrent: bool = False, coder: str | None = None) -> bytes:
@@ -87,7 +95,7 @@ def decoding() -> Iterator[None]:
     """Around what follows a right checksum. The user must not take the archive for lost."""
     try:
         yield
-    except (ValueError, IndexError, EOFError, OSError, lzma.LZMAError, pyppmd.PpmdError) as error:
+    except FAILURES as error:
         raise ValueError(
             f"the archive is as it was written, so keep it; but decoding failed here: {error}"
         ) from error
@@ -110,9 +118,9 @@ def version_of(archive: bytes) -> int:
     if not archive.startswith(SIGNATURE):
         raise ValueError("this is not an ibjax archive")
     version = int.from_bytes(archive[len(SIGNATURE) : len(SIGNATURE) + 1])
-    if version != PICTURES:  # a prefix of a picture may decode
+    if version not in PICTURES:  # a prefix of a picture may decode
         check_whole(archive)
-    if version not in (LOSSLESS, PICTURES):
+    if version not in FILES + PICTURES:
         raise ValueError(
             f"the archive is in format {version}, from a newer ibjax: upgrade to read it"
         )
@@ -120,7 +128,7 @@ def version_of(archive: bytes) -> int:
 
 
 def blocks_in(archive: bytes) -> list[Block]:
-    if version_of(archive) == PICTURES:
+    if version_of(archive) in PICTURES:
         check_whole(archive)
         raise ValueError("this archive holds a picture: read it with decompress_picture")
     with reading():
@@ -140,7 +148,7 @@ def decompress(archive: bytes) -> bytes:
     """The bytes that were compressed, or a ValueError that says why not."""
     found = blocks_in(archive := bytes(archive))
     with decoding():
-        data = b"".join(block.restore() for block in found)
+        data = b"".join(block.restore(archive[len(SIGNATURE)]) for block in found)
         if checksum(data) != archive[-8:-4]:
             raise ValueError("what it decodes to has the wrong checksum")
     return data

@@ -6,19 +6,20 @@ import importlib
 import lzma
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyppmd
 
 from ibjax.compress.packing import Fields, pack
 
+LOSSLESS = 3  # the format that is written
 MAX_BLOCK = 2**25
 # Up to this size, every general coder is tried. Past it, those that do well on this much.
 SAMPLE = 2**20 + 2**18
 PPMD = 16, 2**28
 
 
-def xz_filters(size: int, **options: Any) -> list[dict]:
+def xz_filters(size: int, **options: int) -> list[dict[str, int]]:
     return [{"id": lzma.FILTER_LZMA2, "dict_size": max(size, 4096), **options}]
 
 
@@ -66,6 +67,11 @@ CODERS = {
     "table": ours("tables"),
     "recurrent": ours("recurrent"),
 }
+FORMAT_1 = {
+    "context": ours("format1.contexts"),
+    "table": ours("format1.tables"),
+    "recurrent": ours("format1.recurrent"),
+}
 GENERAL = "xz", "bzip2", "ppmd"
 
 
@@ -77,8 +83,9 @@ class Block(NamedTuple):
     def packed(self) -> bytes:
         return pack(list(CODERS).index(self.coder), self.size, self.payload)
 
-    def restore(self) -> bytes:
-        data = CODERS[self.coder].decode(self.payload, self.size) if self.size else b""
+    def restore(self, version: int = LOSSLESS) -> bytes:
+        coders = CODERS | FORMAT_1 if version == 1 else CODERS
+        data = coders[self.coder].decode(self.payload, self.size) if self.size else b""
         if len(data) != self.size:
             raise ValueError(f"a block holds {len(data):,} bytes, and not {self.size:,}")
         return data
@@ -86,6 +93,14 @@ class Block(NamedTuple):
 
 def read_block(fields: Fields, most: int = MAX_BLOCK) -> Block:
     return Block(list(CODERS)[fields.number(len(CODERS) - 1)], fields.number(most), fields.string())
+
+
+def read_inner(fields: Fields, most: int) -> bytes:
+    """The content of a block within a table."""
+    block = read_block(fields, most)
+    if block.coder not in ("stored", *GENERAL):
+        raise ValueError(f"a part of a table is under the {block.coder} coder")
+    return block.restore()
 
 
 def code_with(coder: str, data: bytes) -> Block | None:

@@ -4,14 +4,18 @@ Nothing is interpreted: quotes, spaces and carriage returns stay in their cells.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+
+from ibjax.compress.packing import Fields
 
 NEWLINE, QUOTE = b'\n"'
 LEAST_ROWS, MOST_COLUMNS = 32, 2000
 LONGEST_NUMBER = 40
+# The separator is chosen on this many of the first bytes.
+SAMPLE = 2**18
 DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 
@@ -40,10 +44,10 @@ def cut(data: bytes) -> Grid | None:
         return places, np.diff(np.flatnonzero(part[places] == NEWLINE), prepend=-1)
 
     def promise(dialect: tuple[int, bool]) -> tuple[float, int]:
-        places, widths = ends(values[: 2**20], *dialect)
+        places, widths = ends(values[:SAMPLE], *dialect)
         width = int(np.bincount(widths, minlength=1).argmax())
         lengths = np.diff(places[widths.cumsum() - 1], prepend=-1)
-        return lengths[widths == width].sum() / len(values[: 2**20]) * (width > 1), width
+        return lengths[widths == width].sum() / len(values[:SAMPLE]) * (width > 1), width
 
     tried = {(s, quoted): promise((s, quoted)) for s in b",\t;| " for quoted in (False, True)}
     dialect = max(tried, key=lambda one: tried[one][0] * tried[one][1] / (tried[one][1] + 1))
@@ -67,6 +71,26 @@ def cut(data: bytes) -> Grid | None:
     return Grid(separator, mark, flat[regular.repeat(widths)].reshape(-1, width), odd)
 
 
+def read_shape(fields: Fields, size: int) -> tuple[int, int, bytes, bytes]:
+    """Rows, columns, separator and mark, of a table of `size` bytes."""
+    rows = fields.number(size)
+    width, separator, mark = fields.number(size // max(rows, 1)), fields.string(), fields.string()
+    if rows < LEAST_ROWS or not width or len(separator) != 1:
+        raise ValueError("a table has no rows, columns or separator")
+    return rows, width, separator, mark
+
+
+def fill(columns: Iterable[tuple[list[bytes], np.ndarray]], size: int) -> list[np.ndarray]:
+    """The cells of columns, each given by its values `as_steps` and its cells' places among them."""
+    filled = []
+    for steps, codes in columns:
+        values = from_steps(steps)
+        if (size := size - np.fromiter(map(len, values), int)[codes].sum()) < 0:
+            raise ValueError("a table's cells are longer than its block")
+        filled.append(np.array(values, object)[codes])
+    return filled
+
+
 def join(separator: bytes, columns: list[np.ndarray], odd: dict[int, bytes]) -> bytes:
     rows = map(separator.join, zip(*columns, strict=True))
     lines = range(len(columns[0]) + len(odd))
@@ -75,7 +99,10 @@ def join(separator: bytes, columns: list[np.ndarray], odd: dict[int, bytes]) -> 
 
 def number_values(cells: np.ndarray) -> tuple[list[bytes], np.ndarray]:
     """The values and each cell's place among them: numbers by size, and text as it comes."""
-    codes, values = pd.factorize(cells)
+    listed = cells.tolist()
+    places = {value: place for place, value in enumerate(dict.fromkeys(listed))}
+    codes = np.fromiter(map(places.__getitem__, listed), np.int32, len(listed))
+    values = np.fromiter(places, object, len(places))
 
     def size(value: bytes) -> float:
         try:

@@ -15,6 +15,7 @@ import numpy as np
 
 Model = Generator[Any, np.ndarray, Any]
 FAMILY = constriction.stream.model.Categorical(perfect=False)
+BERNOULLI = constriction.stream.model.Bernoulli(perfect=False)
 UNIFORM = constriction.stream.model.Uniform()
 
 
@@ -48,6 +49,11 @@ class Writer:
         self.encoder.encode(symbols.astype(np.int32), UNIFORM, sizes.astype(np.int32))
         return symbols
 
+    def code_bits(self, chances: np.ndarray, bits: np.ndarray | None) -> np.ndarray:
+        """`chances` are those of a 1."""
+        self.encoder.encode(row := np.asarray(bits, np.int32), BERNOULLI, chances)
+        return row
+
     def written(self) -> bytes:
         return self.encoder.get_compressed().astype("<u4").tobytes()
 
@@ -68,6 +74,12 @@ class Reader:
 
     def code_uniform(self, sizes: np.ndarray, _: Any = None) -> np.ndarray:
         return self.read(UNIFORM, sizes.astype(np.int32))
+
+    def code_bits(self, chances: np.ndarray, _: np.ndarray | None = None) -> np.ndarray:
+        return self.read(BERNOULLI, chances)
+
+
+type Coder = Reader | Writer
 
 
 def encode(symbols: Any, model: Model) -> bytes:

@@ -1,82 +1,102 @@
-"""The default model for files: a mix of n-gram contexts, and of the last one and two words."""
+"""The default model for files: a mix of the last few symbols, and of the last few words."""
 
-import functools
-
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from ibjax.compress import coding, mixing
-from ibjax.compress.mixing import combine
+from ibjax.compress.coding import Coder, Reader, Writer
+from ibjax.compress.mixing import Mixer, scramble
 from ibjax.compress.packing import pack, unpack
-from ibjax.programs import Program, Static
-from ibjax.training import in_streams
+from ibjax.compress.trees import cuts_for, tree_of
 
-# How far each context looks back: for bytes, and for up to 16 different ones, as in DNA.
-ORDERS = {2: (0, 1, 2, 3, 4, 6), 1: (1, 2, 4, 6, 9, 11, 16, 22)}
+# What a stream knows. The first five are what contexts are made of.
+HISTORY, WORD, LAST_WORD, EARLIER_WORD, COLUMN, PLACE, END, NODE, LAST = range(9)
+# A context is some bits of each: the last 8 bytes, hashes of words, and the place in the line.
+TEXT = [
+    (0, 0, 0, 0, -1),
+    (0xFF, 0, 0, 0, 0),
+    (0xFFFF, 0, 0, 0, 0),
+    (0xFFFFFF, 0, 0, 0, 0),
+    (0xFFFFFFFF, 0, 0, 0, 0),
+    (0xFFFFFFFFFFFF, 0, 0, 0, 0),
+    (0xFFFF00, 0, 0, 0, 0),
+    (0, -1, 0, 0, 0),
+    (0xFF, -1, 0, 0, 0),
+    (0xFF, -1, -1, 0, 0),
+    (0xFF, -1, -1, -1, 0),
+]
+# For up to this many different bytes, as in DNA, contexts are the last so many symbols.
+NARROW, ORDERS = 16, (1, 2, 4, 6, 9, 11, 12, 16, 22)
+# Bytes that behave alike stand together, and so share their first decisions.
+ORDER = list(dict.fromkeys(b"aeiouybcdgkptfhjqvwxzslmnr \n\r\t,;:.!?" + bytes(range(256))))
+# The tree is cut by counts down to ranges with this share of the symbols.
+SHARE = 1 / 32
 
 
 def streams_for(symbols: int) -> int:
     """More are faster, but each starts cold, and learns of the others' symbols late."""
-    return 64 if symbols < 2**16 else 128 if symbols < 2**20 else 512
+    return int(np.clip(symbols**0.5 // 3, 1, 1024))
 
 
-def contexts_of(history: Array, words: Array, depth: int) -> Array:
-    hashes, running = [], jnp.zeros(len(history), jnp.uint32)
-    for order in range(max(ORDERS[depth]) + 1):
-        if order in ORDERS[depth]:
-            hashes.append(running)
-        running = combine(running, history[:, order % history.shape[1]])
-    if depth == 2:
-        hashes += [combine(words[:, 0], history[:, 0]), combine(words[:, 1] * 3, words[:, 0])]
-    return jnp.stack(hashes, 1)
+def code(coder: Coder, alphabet: bytes, cuts: list[int], symbols: np.ndarray) -> None:
+    """Write `symbols`, or read them into their array. Each stream is one part of it."""
+    (root, children), values = tree_of(len(alphabet), cuts), np.array([*alphabet], np.int64)
+    width = 8 if len(alphabet) > NARROW else (len(alphabet) - 1).bit_length()
+    narrow = [((1 << min(order * width, 63)) - 1, 0, 0, 0, 0) for order in ORDERS]
+    masks = np.array(TEXT if width == 8 else narrow)[..., None]
+    salts = scramble(np.arange(1, len(masks) * 6 + 1)).reshape(-1, 6, 1) | 1
+    mixer = Mixer(coder, len(symbols) * width * 2, len(masks), [len(alphabet)] * 2)
+    is_letter = ((values | 32) - ord("a") < 26) & (values >= ord("A")) | (values > 127)
+    letters, is_in_line = np.where(is_letter, values | 32, 0), values != ord("\n")
+
+    def hashes_of(known: np.ndarray) -> np.ndarray:
+        parts = (known[:PLACE] & masks) * salts[:, 1:]
+        return scramble((parts ^ parts >> 32).sum(1) + salts[:, 0])
+
+    def take_in(known: np.ndarray) -> np.ndarray:
+        """For streams that have reached a leaf."""
+        symbols[known[PLACE]] = last = ~known[NODE]
+        letter, word = letters.take(last), known[WORD]
+        ended = (letter == 0) & (word != 0)
+        known[LAST_WORD:COLUMN] = np.where(ended, known[WORD:EARLIER_WORD], known[LAST_WORD:COLUMN])
+        known[WORD] = (word + letter) * 0x2F0B4C47 * (letter != 0)
+        known[HISTORY] = known[HISTORY] << width | last
+        known[COLUMN] = (known[COLUMN] + 1) * is_in_line.take(last)
+        known[PLACE] += 1
+        known[NODE], known[LAST] = root, last
+        return known
+
+    bounds = np.linspace(0, len(symbols), streams_for(len(symbols)) + 1).astype(np.int64)
+    streams = np.zeros((LAST + 1, len(bounds) - 1), np.int64)
+    streams[PLACE], streams[END], streams[NODE] = bounds[:-1], bounds[1:], root
+    hashes = hashes_of(streams)
+    while streams.size:
+        node = streams[NODE]
+        wanted = symbols.take(streams[PLACE]) >= node if isinstance(coder, Writer) else None
+        bits = mixer.code(hashes + node, [node, streams[LAST]], wanted)
+        node[:] = children.take(2 * node + bits)
+        done = np.flatnonzero(node < 0)
+        streams[:, done] = known = take_in(streams.take(done, 1))
+        hashes[:, done] = hashes_of(known)
+        if (known[PLACE] == known[END]).any():
+            goes_on = streams[PLACE] < streams[END]
+            streams, hashes = streams[:, goes_on], hashes[:, goes_on]
 
 
-@functools.partial(Program, donates=True)
-def advance(state: tuple, nibbles: Array, static_depth: Static) -> tuple[tuple, Array]:
-    (tables, last, history, words, partial), depth = state, static_depth.value
-    tables = mixing.learn(tables, last, nibbles)
-    partial = partial << 4 | nibbles.astype(jnp.uint32)
-    done, symbol = partial[0] >= 16**depth, partial & 16**depth - 1
-    history = jnp.where(done, jnp.concatenate([symbol[:, None], history[:, :-1]], 1), history)
-    letter = ((symbol | 32) - np.uint32(ord("a")) < 26) | (symbol > 127)
-    current = jnp.where(letter, combine(words[:, 0], symbol | 32), 0)
-    previous = jnp.where(letter | (words[:, 0] == 0), words[:, 1], words[:, 0])
-    words = jnp.where(done, jnp.stack([current, previous], 1), words)
-    partial = jnp.where(done, 1, partial)
-    hashes = combine(contexts_of(history, words, depth), partial[:, None] << 20)
-    frequencies, last = mixing.predict(tables, hashes, jnp.where(done, 0, 1))
-    return (tables, last, history, words, partial), frequencies
-
-
-def model(symbols: int, streams: int, depth: int) -> coding.Model:
-    tables, last = mixing.start(symbols * depth, streams, 8)
-    past = (np.zeros((streams, size), np.uint32) for size in (max(ORDERS[depth]), 2))
-    # As if a symbol of zeros were just ending.
-    state = tables, last, *past, np.full(streams, 16 ** (depth - 1), np.uint32)
-    nibbles = np.zeros(streams, np.int32)
-    state, static_depth = jax.device_put(state), Static(depth)
-    step = advance.ready_for(state, nibbles, static_depth)
-    while True:
-        state, frequencies = step(state, nibbles, static_depth)
-        nibbles = yield frequencies
-
-
-def encode(data: bytes) -> bytes:
-    values, streams = np.frombuffer(data, np.uint8), streams_for(len(data))
-    alphabet = np.flatnonzero(np.bincount(values)).astype(np.uint8)
-    depth = 1 if len(alphabet) <= 16 else 2
-    symbols = in_streams(alphabet.searchsorted(values) if depth == 1 else values, streams)
-    coded = coding.encode(mixing.to_nibbles(symbols, depth), model(len(data), streams, depth))
-    return pack(alphabet.tobytes() if depth == 1 else b"", coded)
+def encode(data: bytes) -> bytes | None:
+    values = np.frombuffer(data, np.uint8)
+    counts = np.bincount(values, minlength=256)
+    alphabet = bytes(value for value in ORDER if counts[value])
+    if len(alphabet) < 2:
+        return None
+    cuts, writer = cuts_for(counts[[*alphabet]], SHARE), Writer()
+    symbols = data.translate(bytes.maketrans(alphabet, bytes(range(len(alphabet)))))
+    code(writer, alphabet, cuts, np.frombuffer(bytearray(symbols), np.uint8))
+    return pack(np.packbits(counts > 0).tobytes(), bytes(cuts), writer.written())
 
 
 def decode(payload: bytes, size: int) -> bytes:
-    alphabet, coded = unpack(payload, bytes, bytes)
-    streams, depth = streams_for(size), 1 if alphabet else 2
-    nibbles = coding.decode(coded, -(-size // streams) * depth, model(size, streams, depth))
-    values = mixing.from_nibbles(nibbles, depth).T.ravel()[:size]
-    return (
-        np.frombuffer(alphabet, np.uint8)[values] if alphabet else values.astype(np.uint8)
-    ).tobytes()
+    used, cuts, coded = unpack(payload, bytes, bytes, bytes)
+    is_used = np.unpackbits(np.frombuffer(used, np.uint8), count=256)
+    if len(alphabet := bytes(value for value in ORDER if is_used[value])) < 2:
+        raise ValueError("an alphabet has fewer than two bytes")
+    code(Reader(coded), alphabet, list(cuts), symbols := np.zeros(size, np.uint8))
+    return symbols.tobytes().translate(alphabet.ljust(256))

@@ -1,149 +1,100 @@
-"""An adaptive mix of contexts, in integers, that predicts four bits at a time.
+"""An adaptive mix of contexts, for the binary decisions of many streams at once.
 
-A nibble is four binary decisions: the 15 nodes of a tree. Each context keeps, in a hash table that
-all streams share, how often each node went each way. Their log-odds are added with weights that
-are learned on the way, and that depend on how sure each count is and how many contexts have any.
+Each context keeps, in a hash table that all streams share, how often a decision went each way.
+Their log-odds are added with weights that are learned on the way, by Adagrad. A weight is chosen
+by how sure its counts are, and by what else is known.
 
-Streams write at once, so every write is a sum, a minimum or a maximum: their order cannot matter.
+All sums are of integers, and streams write at once only by sums and maxima. So neither the machine
+nor the order of the work can change a bit.
 """
 
 import functools
-from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from ibjax.compress.coding import tabulated
+from ibjax.compress.coding import Coder, tabulated
 
-MOST_STREAMS = 1024
-# A node's two counts share 32 bits. They are halved when their sum passes this.
-LIMIT = 1023
-LOG_RANGE = 3072  # ±12 nats, in the unit of all log-odds here: 1/256 nat.
-SURENESS = 2, 3, 6, 32
-KINDS = 2 * (len(SURENESS) + 1)
-SETS = 3
-# A weight moves by its input × the error, shifted right by this many bits and more.
-SHIFT = 13
-
-# For each nibble: the four nodes on its way, as 2·node + bit, and what it adds to every node.
-PATHS = (np.arange(16, 32)[:, None] >> np.arange(3, -1, -1)).astype(np.int32)
-INCREMENTS = np.zeros((16, 16), np.uint32)
-np.put_along_axis(INCREMENTS, PATHS >> 1, 1 << 16 * (PATHS & 1), 1)
-
-
-class Tables(NamedTuple):
-    counts: Array  # [buckets, 16]. In place of node 0 is the tag of the context that owns it.
-    weights: Array  # 1 is 2**16
-
-
-class Prediction(NamedTuple):
-    """What learning needs of the last prediction."""
-
-    buckets: Array  # [streams, contexts]
-    tags: Array
-    counts: Array  # [streams, contexts, 16]
-    odds: Array
-    chosen: Array  # each input's weight
-    ones: Array  # the chance of a 1 at each node, out of 2**16, [streams, 16]
+# A slot is a tag, and under it two counts of 16 bits. They are halved when their sum passes this.
+LIMIT, TAG = 1023, np.int64(0x7FFFFFFF << 32)
+# Log-odds are in 256ths of a nat, and are cut off at 14 nats.
+LOG_RANGE = 14 * 256
+# Counts are told apart at these sizes.
+GRADES = 1, 2, 3, 4, 6, 10, 32
+KINDS = 2 * len(GRADES) + 1
+# A weight of 1, and a chance of 1.
+UNIT, CERTAIN = 2**16, 2**22
+# A weight's first step, and the squared gradient that it counts as having seen before that.
+RATE, INERTIA = 0.04 * UNIT, 2**30
+# Learning takes half the time. With every so many decisions for each weight it gets rarer, until
+# it comes at one step in this many.
+SETTLING, RAREST = 40, 8
 
 
 @functools.cache
-def constants() -> tuple[np.ndarray, np.ndarray]:
-    """256·ln(count + 0.25), and the logistic function."""
-    logs = tabulated("ln", LIMIT + MOST_STREAMS + 2, "1", "0.25", 256)
-    powers = tabulated("exp", LOG_RANGE, "-0.00390625", "0", 2**32)
-    small = ((powers << 16) // (2**32 + powers)).clip(1)
-    return logs.astype(np.int32), np.r_[small[:0:-1], 2**16 - small].astype(np.int32)
+def constants() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each count's part of the log-odds and of the pair of grades; the kinds; the logistic law."""
+    logs = tabulated("ln", LIMIT + 2, "1", "0.25", 256)
+    grades = np.searchsorted(GRADES, np.arange(len(logs)), "right")
+    sizes = np.r_[0, GRADES]
+    total = np.searchsorted(GRADES, sizes[:, None] + sizes, "right")
+    kinds = (2 * total - (np.outer(sizes, sizes) == 0)).clip(0).ravel()
+    powers = tabulated("exp", LOG_RANGE + 1, "-0.00390625", "0", 2**32)
+    small = powers * CERTAIN // (2**32 + powers)
+    chances = np.r_[small[:0:-1], CERTAIN - small]
+    return grades * len(sizes) - (logs << 8), grades + (logs << 8), kinds, chances
 
 
-def start(nibbles: int, streams: int, contexts: int) -> tuple[Tables, Prediction]:
-    """Tables for about this many nibbles, and a prediction from which nothing is learned."""
-    buckets = 1 << min(max(-(-(nibbles * contexts).bit_length() // 2) * 2, 16), 22)
-    weights: Any = np.full(
-        SETS * (contexts + 1) * contexts * KINDS, 2**17 // (contexts + 1), np.int32
-    )
-    wide, narrow = (streams, contexts, 16), (streams, contexts)
-    shapes = narrow, narrow, wide, wide, wide, (streams, 16)
-    kinds = np.int32, np.uint32, np.uint32, np.int32, np.int32, np.int32
-    blank: Any = map(np.zeros, shapes, kinds, strict=True)
-    return jax.device_put(
-        (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction(*blank))
-    )
+def scramble(values: np.ndarray) -> np.ndarray:
+    """A hash of 64-bit integers."""
+    values = values * -0x61C8864680B583EB
+    return (values ^ values >> 29) * -0x40A7B892E31B1A47 >> 1 ^ values >> 37
 
 
-def to_nibbles(symbols: np.ndarray, depth: int) -> np.ndarray:
-    """From [steps, streams] to [steps · depth, streams], the highest first."""
-    parts = [(symbols >> 4 * place & 15).astype(np.uint8) for place in reversed(range(depth))]
-    return np.stack(parts, 1).reshape(-1, symbols.shape[1])
+class Mixer:
+    """For about `slots` different decisions. `sets` are the sizes of what may choose weights."""
 
+    def __init__(self, coder: Coder, slots: int, contexts: int, sets: list[int]) -> None:
+        self.coder, self.table = (
+            coder,
+            np.zeros(1 << min(max(slots.bit_length(), 12), 24), np.int64),
+        )
+        each = contexts * KINDS
+        self.first_sets = each * np.cumsum([0, contexts + 1, *sets])[:, None]
+        self.weights = np.zeros(self.first_sets[-1, 0], np.int64)
+        self.weights[: self.first_sets[1, 0]] = 2 * UNIT // (contexts + 1)
+        self.squares = np.full_like(self.weights, INERTIA)
+        self.inputs, self.each = KINDS * np.arange(contexts)[:, None], each
+        self.steps = self.seen = 0
 
-def from_nibbles(nibbles: np.ndarray, depth: int) -> np.ndarray:
-    return functools.reduce(
-        lambda high, low: high << 4 | low, (nibbles[i::depth] for i in range(depth))
-    )
+    def code(self, keys: np.ndarray, sets: list[np.ndarray], bits: np.ndarray | None) -> np.ndarray:
+        """Write or read a decision of each stream, from its contexts' hashes, [contexts, streams]."""
+        of_zeros, of_ones, kinds, chances = constants()
+        slots, tags = keys & len(self.table) - 1, keys & TAG
+        counts = self.table.take(slots) ^ tags
+        is_new = counts >= 2**32
+        counts[is_new] = 0
+        zeros, ones = counts & 0xFFFF, counts >> 16
+        both = of_zeros.take(zeros, mode="clip") + of_ones.take(ones, mode="clip")
+        odds, inputs = both >> 8, kinds.take(both & 255) + self.inputs
+        rows = np.array([len(keys) - is_new.sum(0), *sets]) * self.each + self.first_sets[:-1]
+        chosen = rows[:, None] + inputs
+        mixed = (self.weights.take(chosen).sum(0) * odds).sum(0)
+        chance = chances.take((mixed >> 16) + LOG_RANGE, mode="clip")
+        bits = self.coder.code_bits(chance / CERTAIN, bits).astype(np.int64)
 
+        self.steps, self.seen = self.steps + 1, self.seen + len(bits)
+        if self.steps % min(1 + self.seen // (SETTLING * len(self.weights)), RAREST) == 0:
+            self.learn(chosen, (bits * CERTAIN - chance) * odds >> 16)
 
-def combine(a: Any, b: Any) -> Any:
-    """A hash of the pair, of uint32."""
-    mixed = (a + b + np.uint32(1)) * np.uint32(0x9E3779B1)
-    return (mixed ^ mixed >> 15) * np.uint32(0x85EBCA6B)
+        renewed = np.flatnonzero(is_new | (zeros + ones > LIMIT))
+        own = slots.take(renewed)
+        self.table[own] = 0
+        np.maximum.at(self.table, own, tags.take(renewed) | counts.take(renewed) >> 1 & 0x7FFF7FFF)
+        np.add.at(self.table, slots.ravel(), np.tile(1 + 0xFFFF * bits, len(keys)))
+        return bits
 
-
-def look_up(table: Any, indices: Any) -> Array:
-    return jnp.asarray(table).at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def predict(tables: Tables, hashes: Array, weight_set: Array) -> tuple[Array, Prediction]:
-    """The next nibbles' frequencies, out of 2**24, from their contexts [streams, contexts]."""
-    (logs, logistic), contexts = constants(), hashes.shape[1]
-    hashes = combine(hashes, np.arange(contexts, dtype=np.uint32)[None] << 24)
-    buckets = (hashes >> 33 - len(tables.counts).bit_length()).astype(jnp.int32)
-    tags = combine(hashes, hashes >> 7) | 1
-    found = look_up(tables.counts, buckets)
-    counts = found * ((found[..., :1] == tags[..., None]) & (np.arange(16) > 0)[None, None])
-    zeros, ones = (counts & 0xFFFF).astype(jnp.int32), (counts >> 16).astype(jnp.int32)
-    most, total = len(logs) - 1, zeros + ones  # Only contexts that collide can count past `most`.
-    odds = look_up(logs, ones.clip(max=most)) - look_up(logs, zeros.clip(max=most))
-
-    kind = 2 * sum((total >= least).astype(jnp.int32) for least in SURENESS) + (zeros * ones == 0)
-    known = sum((total[:, i] > 0).astype(jnp.int32) for i in range(contexts))
-    row = (weight_set * (contexts + 1) + known)[:, None] * contexts
-    chosen = (row + np.arange(contexts, dtype=np.int32)[None, :, None]) * KINDS + kind
-    terms = (look_up(tables.weights, chosen) >> 4) * odds
-    mixed: Any = (sum(terms[:, i] for i in range(contexts)) + 2**11) >> 12
-    chance = look_up(logistic, mixed.clip(1 - LOG_RANGE, LOG_RANGE - 1) + LOG_RANGE - 1)
-
-    mass = jnp.full((len(chance), 1), 2**24, jnp.int32)
-    for level in range(4):
-        one = chance[:, 2**level : 2 ** (level + 1), None]
-        share, mass = jnp.where(np.arange(2)[None, None] == 1, one, 2**16 - one), mass[:, :, None]
-        mass = (((mass >> 12) * share + ((mass & 4095) * share >> 12)) >> 4).reshape(len(one), -1)
-    return mass, Prediction(buckets, tags, counts, odds, chosen, chance)
-
-
-def learn(tables: Tables, last: Prediction, nibbles: Array) -> Tables:
-    """From the nibbles that came."""
-    path = look_up(PATHS, nibbles)
-    nodes, bits = path >> 1, path & 1
-
-    def on_path(array: Array) -> Array:
-        """[streams, contexts, 4], by a flat index: `take_along_axis` would transpose."""
-        firsts = np.arange(0, array.size, 16, dtype=np.int32).reshape(len(array), -1, 1)
-        return look_up(array.ravel(), firsts + nodes[:, None])
-
-    errors, odds, chosen = (
-        (bits[:, None] << 16) - on_path(last.ones),
-        *map(on_path, (last.odds, last.chosen)),
-    )
-    # Many streams push one weight at once, so each must push less.
-    shift = SHIFT + len(nibbles).bit_length() // 2
-    steps = (errors * odds + (1 << shift - 1)) >> shift
-    weights = tables.weights.at[chosen].add(steps).clip(-(2**19), 2**19)
-
-    full = (last.counts & 0xFFFF) + (last.counts >> 16) > LIMIT
-    kept = jnp.where(full, last.counts >> 1 & 0x7FFF7FFF, last.counts)
-    added = look_up(INCREMENTS, jnp.broadcast_to(nibbles[:, None], last.buckets.shape))
-    counts = tables.counts.at[last.buckets].min(kept).at[last.buckets].add(added)
-    return Tables(counts.at[last.buckets, 0].max(last.tags), weights)
+    def learn(self, chosen: np.ndarray, slopes: np.ndarray) -> None:
+        places, slopes = chosen.ravel(), np.tile(slopes.ravel(), len(chosen))
+        np.add.at(self.squares, places, slopes * slopes)
+        steps = np.rint(slopes * RATE / np.sqrt(self.squares.take(places)))
+        np.add.at(self.weights, places, steps.astype(np.int64))

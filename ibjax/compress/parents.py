@@ -4,12 +4,17 @@ An adaptive code pays for what it learns, so its length counts the model's own c
 choices are stored, so floating point is safe here.
 """
 
-from typing import NamedTuple
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from ibjax.info.sparse import renumber
+
+if TYPE_CHECKING:
+    from jax import Array
 
 PARENTS = 3
 # What choosing may cost: about this many cells for each round over all pairs of columns.
@@ -24,6 +29,7 @@ class Choice(NamedTuple):
     column: int
     stepped: bool  # whether its symbols are changes from the row above, and not values
     parents: list[int]
+    bytes: float = 0  # about what it will take
 
 
 def to_symbols(codes: np.ndarray, size: int, stepped: bool) -> np.ndarray:
@@ -32,6 +38,21 @@ def to_symbols(codes: np.ndarray, size: int, stepped: bool) -> np.ndarray:
         return codes
     change = np.diff(codes, axis=0, prepend=codes[:1]) % size
     return np.where(2 * change < size, 2 * change, 2 * (size - change) - 1)
+
+
+def next_values[T: (np.ndarray, Array)](last: T, symbols: T, size: T, stepped: T) -> T:
+    """The inverse of `to_symbols`, for one row. `stepped` is 0 or 1."""
+    return (symbols + stepped * (last + (symbols >> 1 ^ -(symbols & 1)) - symbols)) % size
+
+
+def from_symbols(symbols: np.ndarray, starts: np.ndarray, size: int, stepped: int) -> np.ndarray:
+    """The same for all rows, along the first axis."""
+    return (starts + (symbols >> 1 ^ -(symbols & 1)).cumsum(0)) % size if stepped else symbols
+
+
+def gammaln(x: np.ndarray | float) -> np.ndarray:
+    """Stirling's series, to 0.003 from 1 up. SciPy's would take longer to import than all this."""
+    return (x - 0.5) * np.log(x) - x + 0.918939 + 1 / (12 * x)
 
 
 def pair(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -56,7 +77,7 @@ def length(symbols: np.ndarray, contexts: np.ndarray) -> float:
 
     def at(weight: float) -> float:
         cells = np.sum(gammaln(many + weight * theirs) - gammaln(1 + weight * theirs))
-        spent = by_size[sizes] @ (gammaln(sizes + weight) - gammaln(weight))
+        spent = by_size[sizes] @ (gammaln(sizes + weight) - math.lgamma(weight))
         return spent - cells - len(counts) * np.log(weight) - np.log(prior).sum()
 
     return min(map(at, (0.1, 2.0, 40.0)))
@@ -101,7 +122,8 @@ def choose(columns: list[np.ndarray]) -> list[Choice]:
         new = {1 + 2 * len(chosen): values[i]} | (
             {2 + 2 * len(chosen): symbols[i]} if stepped[i] else {}
         )
-        chosen.append(Choice(i, stepped[i], parents))
+        nats = min(length(symbols[i], given), *costs_of.values()) * len(columns[i]) / len(taken)
+        chosen.append(Choice(i, stepped[i], parents, nats / math.log(256)))
         features |= new
         for other in sorted(offers, key=lambda other: abs(other - i))[:NEIGHBOURS]:
             offers[other] |= {p: length(symbols[other], feature) for p, feature in new.items()}

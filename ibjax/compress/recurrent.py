@@ -1,97 +1,96 @@
 """DeepZip's idea: train a recurrent network on the file, store it, and code with its predictions.
 
-The network's state is updated from itself and from a window of the last symbols, which it would
-be slow to learn to remember. It is trained in floating point, and then rounded to integers.
+A gated cell updates its state from itself and from a window of the last symbols, which it would be
+slow to learn to remember. It is trained in JAX. Coding runs the same cell exactly, in NumPy.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import functools
+import math
+from collections.abc import Callable
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
-from jax import Array, lax
 
 from ibjax.compress import blocks, coding
-from ibjax.compress.packing import Fields, pack
-from ibjax.training import in_streams, train
+from ibjax.compress.packing import pack, unpack
+from ibjax.compress.pictures.exact import Tensor, Weights, dense, library, softsign
+from ibjax.streams import in_streams
 
-WINDOW, WIDTH = 32, 64
-BITS = 7  # after the point, in weights and states
-CEILING = 8  # on weights and states
+WINDOW = 64
+# Weights are stored as 16-bit multiples of this, and logits are rounded to multiples of that.
+UNIT, TICK, MOST_TICKS = 2**-7, 2**-7, 2048
+# A batch has this many runs, each of this many symbols from a blank state.
 BATCH, SPAN = 64, 16
-LOG_RANGE = 2048
+SYMBOLS_A_STEP, STEPS, LEARNING_RATE = 300, (50, 4000), 0.01
+
+type Shapes = Callable[[int], dict[str, tuple[int, int]]]
+type Modeller = Callable[[np.ndarray, int, int], coding.Model]
 
 
-class Network(NamedTuple):
-    vectors: Array  # [symbols, size]
-    from_window: Array  # [WINDOW · size, WIDTH]
-    from_state: Array
-    bias: Array  # [1, WIDTH]
-    to_logits: Array  # [WIDTH, symbols]
-    logit_bias: Array
+def shapes_for(symbols: int) -> dict[str, tuple[int, int]]:
+    """A small alphabet gets a small network, since the weights are part of the archive."""
+    size, width = min((symbols - 1).bit_length(), 4), 32 if symbols <= 4 else 64
+    return {
+        "vectors": (symbols, size),
+        "from_window": (WINDOW * size, 2 * width),
+        "from_state": (width, 2 * width),
+        "bias": (1, 2 * width),
+        "to_logits": (width, symbols),
+        "logit_bias": (1, symbols),
+    }
 
 
-def shapes_for(symbols: int) -> list[tuple[int, int]]:
-    size = min((symbols - 1).bit_length(), 6)
-    inner = [(WINDOW * size, WIDTH), (WIDTH, WIDTH), (1, WIDTH)]
-    return [(symbols, size), *inner, (WIDTH, symbols), (1, symbols)]
-
-
-def loss(network: Network, _: None, symbols: Array) -> tuple[Array, None]:
-    """On runs [WINDOW + SPAN, BATCH], each from a blank state."""
-    windows = network.vectors[symbols][np.arange(SPAN)[:, None] + np.arange(WINDOW)]
-    drive = windows.transpose(0, 2, 1, 3).reshape(SPAN, BATCH, -1) @ network.from_window
-
-    def step(state: Array, drive: Array) -> tuple[Array, Array]:
-        state = (drive + state @ network.from_state + network.bias).clip(0, CEILING)
-        return state, state @ network.to_logits + network.logit_bias
-
-    logits = lax.scan(step, jnp.zeros_like(drive[0]), drive)[1]
-    return optax.softmax_cross_entropy_with_integer_labels(logits, symbols[WINDOW:]).mean(), None
+def cell(weights: Weights, state: Tensor, drive: Tensor) -> tuple[Tensor, Tensor]:
+    """The next state and its logits. `drive` is the window's part of the gate and the candidate."""
+    both = drive + dense(state, weights["from_state"]) + weights["bias"]
+    gate, candidate = library(both).split(both, 2, -1)
+    state = state + (0.5 + 0.5 * softsign(gate)) * (candidate.clip(0, 8) - state)
+    return state, dense(state, weights["to_logits"]) + weights["logit_bias"]
 
 
 def fit(symbols: np.ndarray, alphabet: int) -> np.ndarray:
     """All the weights, as 16-bit integers."""
-    rng, padded = np.random.default_rng(0), np.pad(symbols, (WINDOW + SPAN, 0))
+    import jax  # Not at the top: decoding needs neither.
+    import optax
 
-    def batches() -> Iterator[np.ndarray]:
-        while True:
-            starts = rng.integers(len(symbols) + 1, size=BATCH)
-            yield padded[np.arange(WINDOW + SPAN)[:, None] + starts].astype(np.int32)
+    from ibjax.training import train
 
+    def loss(weights: Weights, _: None, runs: np.ndarray) -> tuple[jax.Array, None]:
+        windows = weights["vectors"][runs][np.arange(SPAN)[:, None] + np.arange(WINDOW)]
+        drive = dense(windows.swapaxes(1, 2).reshape(SPAN, BATCH, -1), weights["from_window"])
+        blank = np.zeros((BATCH, len(weights["from_state"])), np.float32)
+        logits = jax.lax.scan(lambda *both: cell(weights, *both), blank, drive)[1]
+        return optax.softmax_cross_entropy_with_integer_labels(logits, runs[WINDOW:]).mean(), None
+
+    rng, shapes = np.random.default_rng(0), shapes_for(alphabet)
+    spreads = 1, shapes["from_window"][0] ** -0.5, 0.02, 0, shapes["to_logits"][0] ** -0.5, 0
+    arrays = (
+        rng.normal(0, *own).astype("f4") for own in zip(spreads, shapes.values(), strict=True)
+    )
+    padded, run = np.pad(symbols, (WINDOW + SPAN, 0)), np.arange(WINDOW + SPAN)[:, None]
+    steps = int(np.clip(len(symbols) // SYMBOLS_A_STEP, *STEPS))
+    starts = rng.integers(len(symbols) + 1, size=(steps, BATCH))
+    batches = (padded[run + own].astype(np.int32) for own in starts)
+    trained = train(
+        dict(zip(shapes, arrays, strict=True)), loss, None, batches, steps, LEARNING_RATE
+    )
+    flat = np.concatenate([np.ravel(trained[name]) for name in shapes])
+    return np.rint(flat / UNIT).clip(-1024, 1024).astype("<i2")
+
+
+def model(stored: np.ndarray, alphabet: int, streams: int) -> coding.Model:
     shapes = shapes_for(alphabet)
-    spreads = 1, shapes[1][0] ** -0.5, 0.02, 0, WIDTH**-0.5, 0
-    arrays = (rng.normal(0, spread, shape) for spread, shape in zip(spreads, shapes, strict=True))
-    network = Network(*(jnp.asarray(array, jnp.float32) for array in arrays))
-    network = train(
-        network, loss, None, batches(), int(np.clip(len(symbols) // 200, 50, 4000)), 0.01
+    parts = np.split(stored * UNIT, np.cumsum(list(map(math.prod, shapes.values())))[:-1])
+    weights: Weights = {k: part.reshape(shapes[k]) for k, part in zip(shapes, parts, strict=True)}
+    powers, vectors = (
+        coding.tabulated("exp", MOST_TICKS, str(-TICK), "0", 2**23),
+        weights["vectors"],
     )
-    flat = np.concatenate([np.ravel(array) for array in jax.tree.leaves(network)])
-    return np.round(flat.clip(-CEILING, CEILING) * 2**BITS).astype("<i2")
-
-
-def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of integers. BLAS is far the faster, and in float64 exact for sums under 2**53."""
-    return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64) >> BITS
-
-
-def model(weights: np.ndarray, alphabet: int, streams: int) -> coding.Model:
-    shapes = shapes_for(alphabet)
-    parts: Any = np.split(weights.astype(np.int64), np.cumsum([a * b for a, b in shapes[:-1]]))
-    vectors, from_window, from_state, bias, to_logits, logit_bias = map(
-        np.reshape, parts, shapes, strict=True
-    )
-    powers, inner = (
-        coding.tabulated("exp", LOG_RANGE, "-0.0078125", "0", 2**23),
-        np.r_[from_window, from_state],
-    )
-    window, state = np.tile(vectors[0], (streams, WINDOW)), np.zeros((streams, WIDTH), np.int64)
+    window = np.tile(vectors[0], (streams, WINDOW))
+    state: Tensor = np.zeros((streams, len(weights["from_state"])))
     while True:
-        state = (product(np.hstack([window, state]), inner) + bias).clip(0, CEILING << BITS)
-        logits = product(state, to_logits) + logit_bias
-        symbols = yield powers[np.minimum(logits.max(1, keepdims=True) - logits, LOG_RANGE - 1)]
+        state, logits = cell(weights, state, dense(window, weights["from_window"]))
+        ticks = np.rint((logits.max(1, keepdims=True) - logits) / TICK).astype(np.intp)
+        symbols = yield powers.take(ticks, mode="clip")
         window = np.hstack([window[:, vectors.shape[1] :], vectors[symbols]])
 
 
@@ -108,12 +107,14 @@ def encode(data: bytes) -> bytes:
     return pack(alphabet.tobytes(), blocks.to_xz(weights.tobytes()), coded)
 
 
-def decode(payload: bytes, size: int) -> bytes:
-    fields, streams = Fields(payload), streams_for(size)
-    alphabet = np.frombuffer(fields.string()[:256], np.uint8)
-    count = max(len(alphabet), 2)
-    stored = blocks.from_xz(fields.string(), 2 * sum(a * b for a, b in shapes_for(count)))
-    symbols = coding.decode(
-        fields.string(), -(-size // streams), model(np.frombuffer(stored, "<i2"), count, streams)
-    )
-    return alphabet[symbols.T.ravel()[:size]].tobytes()
+def decode_with(shapes_for: Shapes, model: Modeller, payload: bytes, size: int) -> bytes:
+    """Format 1 has this payload too, for another network."""
+    (alphabet, packed, coded), streams = unpack(payload, bytes, bytes, bytes), streams_for(size)
+    values = np.frombuffer(alphabet[:256], np.uint8)
+    count = max(len(values), 2)
+    stored = blocks.from_xz(packed, 2 * sum(map(math.prod, shapes_for(count).values())))
+    predictions = model(np.frombuffer(stored, "<i2"), count, streams)
+    return values[coding.decode(coded, -(-size // streams), predictions).T.ravel()[:size]].tobytes()
+
+
+decode = functools.partial(decode_with, shapes_for, model)

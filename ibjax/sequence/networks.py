@@ -16,7 +16,8 @@ from ibjax.inputs import as_count
 from ibjax.seeds import Seed, as_seed
 from ibjax.sequence.model import LanguageModel, Reader
 from ibjax.sequence.tokens import learn_tokens, size_of, to_numbers, to_text
-from ibjax.training import Progress, in_streams, train
+from ibjax.streams import in_streams
+from ibjax.training import Progress, train
 
 STREAMS, SPAN = 32, 32
 LEAST_STEPS = 200

@@ -1,4 +1,4 @@
-"""Rippel and Bourdev's adversarial loss: a critic guesses which of two pictures is the original."""
+"""The adversarial loss, after Rippel and Bourdev: a critic tells originals from reconstructions."""
 
 import itertools
 
@@ -10,43 +10,50 @@ from jax.nn import softplus
 
 from ibjax.compress.pictures.exact import Weights, convolve, dense, to_blocks
 
-WIDTHS = 6, 16, 32, 48
-# The critic rests while it is right more often than the second. Under the first, it is ignored.
-ACCURACIES = 0.6, 0.95
-STRENGTH = 0.3
+WIDTHS = 6, 32, 64, 64
+# The generator's losses: squared error, fooling the critic, and matching the critic's features.
+FIDELITY, FOOLING, MATCHING = 10.0, 0.2, 1.0
+# Features are matched as means over this many regions each way: texture, and not its place.
+REGIONS = 8
 
 
 def first_critic(seed: int) -> Weights:
     rng, critic = np.random.default_rng(seed), {}
     for number, (inputs, outputs) in enumerate(itertools.pairwise(WIDTHS)):
-        critic[f"critic_{number}_matrix"] = rng.normal(
-            0, (18 * inputs) ** -0.5, (36 * inputs, outputs)
-        )
+        shape = 36 * inputs, outputs
+        critic[f"critic_{number}_matrix"] = rng.normal(0, (18 * inputs) ** -0.5, shape)
         critic[f"critic_{number}_verdict"] = rng.normal(0, 0.1, (outputs, 1))
     return {name: array.astype(np.float32) for name, array in critic.items()}
 
 
-def margins(critic: Weights, originals: Array, decoded: Array) -> Array:
-    """The logit of being right, for each region of each pair, summed over three scales.
+def by_region(x: Array) -> Array:
+    side = x.shape[1] // REGIONS
+    return x.reshape(len(x), REGIONS, side, REGIONS, side, -1).mean((2, 4))
 
-    A pair is shown in one order or the other by its place in the batch, unseen by the critic.
-    """
-    order = (jnp.arange(len(originals)) % 2 * 2 - 1)[:, None, None, None]
-    middle, half = (originals + decoded) / 2, order * (originals - decoded) / 2
-    hidden, total = jnp.concatenate([middle + half, middle - half], -1), 0.0
-    hidden = 2 * (hidden - jnp.roll(hidden, (1, 1), (1, 2)))
+
+def judge(critic: Weights, candidate: Array, plain: Array) -> tuple[Array, list[Array]]:
+    """How real each region looks beside the plain reconstruction; and its features, by scale."""
+    edges = candidate - jnp.roll(candidate, (1, 1), (1, 2))
+    hidden, verdicts, features = 4 * jnp.concatenate([candidate - plain, edges], -1), [], []
     for number in range(len(WIDTHS) - 1):
         hidden = convolve(to_blocks(hidden, 2), critic[f"critic_{number}_matrix"])
         hidden = jax.nn.leaky_relu(hidden, 0.2)
-        verdict = dense(hidden, critic[f"critic_{number}_verdict"])
-        total += to_blocks(verdict, verdict.shape[1] // 8).mean(-1, keepdims=True)
-    return order * total
+        features.append(by_region(hidden))
+        verdicts.append(dense(features[-1], critic[f"critic_{number}_verdict"]))
+    return jnp.sum(jnp.stack(verdicts), 0), features
 
 
-def contest(weights: Weights, accuracy: Array, originals: Array, decoded: Array) -> tuple:
-    """Both players' losses in one, each with the other held still, and the running accuracy."""
-    judged = margins(weights, originals, lax.stop_gradient(decoded))
-    fooled = margins(lax.stop_gradient(weights), originals, decoded)
-    loss = (accuracy < ACCURACIES[1]) * 0.1 * softplus(-judged).mean()
-    loss += (accuracy > ACCURACIES[0]) * STRENGTH * softplus(fooled).mean()
-    return loss, 0.9 * accuracy + 0.1 * (judged > 0).mean()
+def contest(weights: Weights, originals: Array, plain: Array, textured: Array) -> Array:
+    """Both players' losses in one, each with the other held still."""
+    real, wanted = judge(weights, originals, plain)
+    seen_through = softplus(judge(weights, lax.stop_gradient(textured), plain)[0] - real).mean()
+    fake, found = judge(lax.stop_gradient(weights), textured, plain)
+    real, wanted = lax.stop_gradient((real, wanted))
+    unlike = [abs(a - b).mean() / abs(a).mean() for a, b in zip(wanted, found, strict=True)]
+    error = jnp.square(textured - originals).mean()
+    return (
+        seen_through
+        + FIDELITY * error
+        + FOOLING * softplus(real - fake).mean()
+        + MATCHING * sum(unlike)
+    )

@@ -1,15 +1,21 @@
 """Training examples: crops of photographs, at every scale and at every rate."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from ibjax.compress.pictures.transform import COLOURS
 
-SIDE, BATCH = 128, 4
+SIDE = 128
 # Shrinking a photograph rids it of noise, blur and the traces of JPEG.
 SHORT_SIDES = 320, 512, 800
+
+
+class Batch(NamedTuple):
+    crops: np.ndarray  # in units of a step, [B, SIDE, SIDE, 3]
+    emphasis: np.ndarray  # keeps the finest steps from swamping the rest, [B]
 
 
 def scaled(pictures: Iterable[np.ndarray]) -> list[np.ndarray]:
@@ -38,10 +44,11 @@ def crop(pictures: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     return found @ (colours.T * np.array([[1, saturation, saturation]])).astype(np.float32)
 
 
-def batches(pictures: list[np.ndarray], steps: tuple[float, float], seed: int) -> Iterator[tuple]:
-    """Crops in units of a step, and weights that keep the finest from swamping the rest."""
+def batches(
+    pictures: list[np.ndarray], steps: tuple[float, float], size: int, seed: int
+) -> Iterator[Batch]:
     rng = np.random.default_rng(seed)
     while True:
-        step = steps[0] * (steps[1] / steps[0]) ** ((np.arange(BATCH) + rng.random()) / BATCH)
+        step = steps[0] * (steps[1] / steps[0]) ** ((np.arange(size) + rng.random()) / size)
         crops = np.stack([crop(pictures, rng) / float(one) for one in step])
-        yield crops, ((step / 32) ** 0.75).astype(np.float32)
+        yield Batch(crops, ((step / 32) ** 0.75).astype(np.float32))

@@ -2,9 +2,10 @@
 
 An entropy decoder must compute the encoder's probabilities to the last bit. IEEE 754 fixes the
 result of +, ×, / and sqrt, but not the order of a sum. So in NumPy both sides of a matrix product
-are first rounded to a grid, on which float64 holds every partial sum exactly, in any order.
+are first rounded to a grid, on which floating point holds every partial sum exactly, in any order.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ Tensor = Any  # NumPy's or JAX's, as [..., height, width, channels]
 Weights = dict[str, Tensor]
 AROUND = tuple((row, column) for row in range(3) for column in range(3))
 BESIDE = AROUND[1::2]
+# A convolution takes this many places at a time, whose sums stay in the cache.
+CACHED_ROWS = 512
+UNIT, CEILING = 2**-9, 32
 
 
 def library(x: Tensor) -> Any:
@@ -28,10 +32,25 @@ def on_grid(x: np.ndarray, bits: int) -> np.ndarray:
     return x
 
 
+def factors(x: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both on grids that keep their product exact, in the matrix's precision.
+
+    float64 is exact while no sum passes 2**27. float32 is twice as fast, but has room only for
+    inputs up to CEILING, by a matrix of multiples of UNIT.
+    """
+    if matrix.dtype == np.float64:
+        return on_grid(x, 10), on_grid(matrix, 16)
+    largest_sum = int(CEILING * abs(matrix).sum(0, float).max() / UNIT)
+    shift = np.float32(1.5 * 2.0 ** max(largest_sum.bit_length() - 1, 8))
+    x = x.clip(-CEILING, CEILING).astype(np.float32, copy=False)
+    x += shift
+    x -= shift
+    return x, matrix
+
+
 def dense(x: Tensor, matrix: Tensor) -> Tensor:
-    """Exact in NumPy while no sum passes 2**27."""
-    if isinstance(x, np.ndarray):
-        x, matrix = on_grid(x, 10), on_grid(matrix, 16)
+    if isinstance(x, np.ndarray) and isinstance(matrix, np.ndarray):
+        x, matrix = factors(x, matrix)
     return (x.reshape(-1, len(matrix)) @ matrix).reshape(*x.shape[:-1], -1)
 
 
@@ -50,12 +69,13 @@ def from_neighbours(x: Tensor, matrix: Tensor, taps: Sequence, places: Any = ...
     """`dense` on the neighbours of some places. NumPy skips those that have only zeros around."""
     if not isinstance(x, np.ndarray):
         return dense(neighbours(x, taps)[places], matrix)
-    wide = padded(on_grid(x, 10), 1)
+    x, matrix = factors(x, matrix)
+    wide = padded(x, 1)
     flat, stride = wide.reshape(-1, x.shape[-1]), wide.shape[2]
     corners = np.arange(len(flat)).reshape(wide.shape[:3])[:, :-2, :-2][places]
     indices = corners[..., None] + [row * stride + column for row, column in taps]
-    busy, out = flat.any(1)[indices].any(-1), np.zeros((*corners.shape, matrix.shape[1]))
-    out[busy] = flat.take(indices[busy], 0).reshape(-1, len(matrix)) @ on_grid(matrix, 16)
+    busy, out = flat.any(1)[indices].any(-1), np.zeros((*corners.shape, matrix.shape[1]), x.dtype)
+    out[busy] = flat.take(indices[busy], 0).reshape(-1, len(matrix)) @ matrix
     return out
 
 
@@ -66,20 +86,29 @@ def convolve(x: Tensor, matrix: Tensor, mode: str = "constant") -> Tensor:
         from ibjax.compress.pictures.convolution import convolution
 
         return convolution(padded(x, 1, mode), kernel)
-    # With the rows laid end to end, each tap's input is a slice, and nothing is copied.
-    wide, kernel = padded(on_grid(x, 10), 1, mode), on_grid(kernel, 16)
+    # With the rows laid end to end, three taps side by side are a slice, and those of every third
+    # place are one matrix. So nothing is copied.
+    x, matrix = factors(x, matrix)
+    wide, kernel = padded(x, 1, mode), matrix.reshape(3, -1, matrix.shape[1])
     flat, stride = wide.reshape(-1, x.shape[-1]), wide.shape[2]
-    out, length = np.zeros((len(flat), kernel.shape[-1])), len(flat) - 2 * stride - 2
-    for first in range(0, length, 2048):
-        end = min(first + 2048, length)
-        for row, column in AROUND:
-            offset = row * stride + column
-            out[first:end] += flat[first + offset : end + offset] @ kernel[row, column]
+    out, length = np.empty((len(flat), matrix.shape[1]), x.dtype), len(flat) - 2 * stride - 2
+    for first, phase in itertools.product(range(0, length, 3 * CACHED_ROWS), range(3)):
+        places = range(first + phase, min(first + 3 * CACHED_ROWS, length), 3)
+        total = 0
+        for row in range(3):
+            taps = flat[places.start + row * stride :][: 3 * len(places)]
+            total += taps.reshape(-1, kernel.shape[1]) @ kernel[row]
+        out[places.start : places.stop : 3] = total
     return out.reshape(*wide.shape[:3], -1)[:, :-2, :-2]
 
 
 def relu(x: Tensor) -> Tensor:
     return np.maximum(x, 0) if isinstance(x, np.ndarray) else library(x).where(x > 0, x, 0)
+
+
+def softsign(x: Tensor) -> Tensor:
+    """Much like tanh, but from operations that are the same on every machine."""
+    return x / (1 + abs(x))
 
 
 def loudness(magnitude: Tensor) -> Tensor:

@@ -1,20 +1,24 @@
 """A picture as a pyramid of levels, and one layer of its code, written or read.
 
-Work goes by strips of blocks, which bounds memory. Their height is part of the format.
+Entropy coding goes by strips of blocks, which bounds memory. Their height is part of the format.
 """
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ibjax.compress.pictures import network
-from ibjax.compress.pictures.exact import Weights, dense, on_grid
+from ibjax.compress.pictures import network, texture
+from ibjax.compress.pictures.exact import Tensor, Weights, dense, on_grid
 from ibjax.compress.pictures.network import REFINEMENT, STATE, Known
 from ibjax.compress.pictures.symbols import Coder, code_details, code_means
+from ibjax.compress.pictures.tiles import Tile, by_tiles, scaled, side_by_side
 from ibjax.compress.pictures.transform import BLOCK, COLOURS, DETAILS, analyse
 
 BLOCKS_A_STRIP = 2**14
+# The blocks each way that a reconstructed block depends on.
+FILTER_REACH = 2
 
 
 class Pyramid(NamedTuple):
@@ -56,34 +60,29 @@ def strips(height: int, width: int) -> Iterator[slice]:
     return (slice(first, min(first + rows, height)) for first in range(0, height, rows))
 
 
-def part(known: Known, rows: slice) -> Known:
-    return Known(known.details[:, rows], known.state[:, rows])
+def count_strips(known: Decoded) -> int:
+    return len(list(strips(*known.levels[-1].state.shape[1:3])))
 
 
-def by_strips(grid: tuple, reach: int, function: Callable[[slice], tuple]) -> list[np.ndarray]:
-    """Join `function(rows)`, where each row of its outputs depends on `reach` rows each way."""
-    wholes: list[np.ndarray] = []
-    for rows in strips(*grid):
-        first, end = max(rows.start - reach, 0), min(rows.stop + reach, grid[0])
-        for number, piece in enumerate(function(slice(first, end))):
-            piece = piece.reshape(1, end - first, -1, *piece.shape[2:])
-            if not rows.start:
-                wholes.append(np.empty((1, grid[0], *piece.shape[2:]), piece.dtype))
-            wholes[number][:, rows] = piece[:, rows.start - first : rows.stop - first]
-    return [whole.reshape(1, -1, *whole.shape[3:]) for whole in wholes]
+def part(known: Known, tile: Tile) -> Known:
+    return Known(known.details[tile], known.state[tile])
 
 
-def one_level(weights: Weights, picture: np.ndarray, grid: tuple) -> list[np.ndarray]:
-    def analysed(rows: slice) -> tuple:
-        strip = picture[:, rows.start * BLOCK : rows.stop * BLOCK]
-        strip = dense(strip - 128.0, COLOURS.T) if strip.dtype == np.uint8 else strip
-        means, details = analyse(
-            weights,
-            np.pad(strip, [(0, 0), *((0, -n % BLOCK) for n in strip.shape[1:3]), (0, 0)], "edge"),
-        )
+def sample_of(details: np.ndarray) -> np.ndarray:
+    """The magnitudes in some blocks from all through a level."""
+    stride = details.size // 200_000 * 2 + 1
+    return abs(details.reshape(-1, details.shape[-1])[::stride]).ravel()
+
+
+def one_level(weights: Weights, picture: np.ndarray, grid: tuple[int, int]) -> list[np.ndarray]:
+    def analysed(tile: Tile) -> tuple[Tensor, ...]:
+        own = picture[scaled(tile, BLOCK)]
+        own = dense(own - 128.0, COLOURS.T) if own.dtype == np.uint8 else own
+        margins = [(0, 0), *((0, -n % BLOCK) for n in own.shape[1:3]), (0, 0)]
+        means, details = analyse(weights, np.pad(own, margins, "edge"))
         return means, details.astype(np.float32)
 
-    return by_strips(grid, 1, analysed)
+    return by_tiles(grid, 1, analysed)
 
 
 def pyramid_of(weights: Weights, pixels: np.ndarray) -> Pyramid:
@@ -96,41 +95,58 @@ def pyramid_of(weights: Weights, pixels: np.ndarray) -> Pyramid:
 
 
 def quantised(weights: Weights, details: np.ndarray, step: float, known: Known) -> np.ndarray:
-    def rounded(rows: slice) -> tuple:
-        residual = details[:, rows] / step - known.details[:, rows]
-        magnitudes = np.rint(network.shrunk(weights, residual, part(known, rows)))
+    def rounded(tile: Tile) -> tuple[Tensor, ...]:
+        residual = details[tile] / step - known.details[tile]
+        magnitudes = np.rint(network.shrunk(weights, residual, part(known, tile)))
         return (np.copysign(magnitudes, residual).astype(np.int32),)
 
-    return by_strips(details.shape[1:3], 1, rounded)[0]
+    return by_tiles(details.shape[1:3], 1, rounded)[0]
 
 
 def updated(weights: Weights, known: Known, values: np.ndarray) -> Known:
-    def one(rows: slice) -> tuple:
-        here = values[:, rows]
-        after = network.updated(weights, part(known, rows), np.sign(here), abs(here))
+    def one(tile: Tile) -> tuple[Tensor, ...]:
+        here = values[tile]
+        after = network.updated(weights, part(known, tile), np.sign(here), abs(here))
         return tuple(array.astype(np.float32) for array in after)
 
-    return Known(*by_strips(values.shape[1:3], 1, one))
-
-
-def drawn(weights: Weights, means: np.ndarray, known: Known, finish: Callable) -> np.ndarray:
-    def one(rows: slice) -> tuple:
-        return (finish(network.drawn(weights, means[:, rows], part(known, rows))),)
-
-    return by_strips(means.shape[1:3], 2, one)[0]
+    return Known(*by_tiles(values.shape[1:3], 1, one))
 
 
 def means_for(weights: Weights, means: np.ndarray, known: Known, finer: Known) -> np.ndarray:
+    def one(tile: Tile) -> tuple[Tensor, ...]:
+        return (on_grid(np.asarray(network.drawn(weights, means[tile], part(known, tile))), 10),)
+
     height, width = finer.state.shape[1:3]
-    return drawn(weights, means, known, lambda x: on_grid(x, 10))[:, :height, :width]
+    return by_tiles(means.shape[1:3], FILTER_REACH, one)[0][:, :height, :width]
+
+
+def code_level(
+    coders: Sequence[Coder], weights: Weights, means: np.ndarray, known: Known, values: np.ndarray
+) -> None:
+    """Write `values`, or read them into it. Strips with coders of their own go side by side."""
+
+    def code_strip(coder: Coder, rows: slice) -> None:
+        tile = np.s_[:, rows, :]
+        values[tile] = code_details(coder, weights, means[tile], part(known, tile), values[tile])
+
+    jobs = list(zip(itertools.cycle(coders), strips(*values.shape[1:3])))
+    for batch in [jobs] if len(coders) > 1 else [[job] for job in jobs]:
+        side_by_side(lambda job: code_strip(*job), batch)
 
 
 def code_layer(
-    coder: Coder, weights: Weights, before: Decoded, source: Pyramid | None = None, step: float = 1
+    coders: Sequence[Coder],
+    weights: Weights,
+    before: Decoded,
+    source: Pyramid | None = None,
+    step: float = 1,
 ) -> Callable[[], Decoded]:
-    """Write a layer of `source`, or read one. What it leaves known is worked out on request."""
+    """Write a layer of `source`, or read one. What it leaves known is worked out on request.
+
+    The coders are for the strips of the finest level. The first also takes the coarser levels.
+    """
     top = np.rint(source.top / step - before.top) if source else np.zeros_like(before.top)
-    means = top = before.top + code_means(coder, top.astype(np.int64))
+    means = top = before.top + code_means(coders[0], top.astype(np.int64))
     after: list[Known] = []
     for number, known in enumerate(before.levels):
         values = (
@@ -138,11 +154,9 @@ def code_layer(
             if source
             else np.zeros(known.details.shape, np.int32)
         )
-        for rows in strips(*values.shape[1:3]):
-            values[:, rows] = code_details(
-                coder, weights, means[:, rows], part(known, rows), values[:, rows]
-            )
-        if known is not before.levels[-1]:
+        is_finest = known is before.levels[-1]
+        code_level(coders if is_finest else coders[:1], weights, means, known, values)
+        if not is_finest:
             after.append(updated(weights, known, values))
             means = means_for(weights, means, after[-1], before.levels[number + 1])
     return lambda: Decoded(top, [*after, updated(weights, known, values)])
@@ -150,12 +164,17 @@ def code_layer(
 
 def pixels_of(weights: Weights, decoded: Decoded, step: float, grey: bool) -> np.ndarray:
     """Bytes, in whole blocks."""
-
-    def finish(picture: np.ndarray) -> np.ndarray:
-        colours = dense(picture[..., :1], COLOURS[:1, :1]) if grey else dense(picture, COLOURS)
-        return np.rint(colours * step + 128).clip(0, 255).astype(np.uint8)
-
-    means = decoded.top
-    for known, finer in zip(decoded.levels, decoded.levels[1:], strict=False):
+    means, has_texture = decoded.top, "texture_bias" in weights
+    for known, finer in itertools.pairwise(decoded.levels):
         means = means_for(weights, means, known, finer)
-    return drawn(weights, means, decoded.levels[-1], finish)[0]
+
+    def one(tile: Tile) -> tuple[Tensor, ...]:
+        picture = network.drawn(weights, means[tile], part(decoded.levels[-1], tile))
+        if has_texture:
+            _, rows, columns = scaled(tile, BLOCK // texture.CELL)
+            picture = texture.add_texture(weights, picture, texture.noise_at(rows, columns))
+        colours = dense(picture[..., :1], COLOURS[:1, :1]) if grey else dense(picture, COLOURS)
+        return (np.rint(colours * step + 128).clip(0, 255).astype(np.uint8),)
+
+    reach = FILTER_REACH + has_texture * -(-texture.REACH // BLOCK)
+    return by_tiles(means.shape[1:3], reach, one)[0][0]

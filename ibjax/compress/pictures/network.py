@@ -20,6 +20,7 @@ from ibjax.compress.pictures.exact import (
     loudness,
     neighbours,
     relu,
+    softsign,
     to_blocks,
 )
 from ibjax.compress.pictures.transform import DETAILS, GROUP, GROUPS, first_transform, synthesise
@@ -82,7 +83,7 @@ def shrunk(weights: Weights, residual: Tensor, known: Known) -> Tensor:
     hidden = relu(dense(summary(abs(residual), known), weights["threshold_in_matrix"]))
     hidden = hidden + relu(convolve(hidden, weights["threshold_around_matrix"]))
     drive = dense(hidden, weights["threshold_out_matrix"]) + weights["threshold_bias"]
-    return abs(residual) - 0.24 * (1 + drive / (1 + abs(drive)))
+    return abs(residual) - 0.24 * (1 + softsign(drive))
 
 
 def updated(weights: Weights, known: Known, signs: Tensor, magnitudes: Tensor) -> Known:
@@ -106,12 +107,10 @@ def drawn(weights: Weights, means: Tensor, known: Known) -> Tensor:
     pixels = (pixels - pixels.sum(0) / 36).reshape(9, 12, FILTERS)
     kernel = xp.concatenate([pixels, kernel[:, 12:]], 1).reshape(-1, FILTERS)
     inputs = xp.concatenate([to_blocks(picture, 2), hints], -1)
-    edges = convolve(inputs, kernel, "edge") + weights["filter_bias"][0]
-    hidden = edges = edges / (1 + abs(edges))
-    for matrix, bias in zip(
-        weights["filter_hidden_matrix"], weights["filter_bias"][1:], strict=True
-    ):
-        hidden = relu(convolve(hidden, matrix) + bias)
+    bias = weights["filter_bias"]
+    hidden = edges = softsign(convolve(inputs, kernel, "edge").astype(bias.dtype) + bias[0])
+    for matrix, own in zip(weights["filter_hidden_matrix"], bias[1:], strict=True):
+        hidden = relu(convolve(hidden, matrix) + own)
     return picture + 0.25 * from_blocks(convolve(hidden + edges, weights["filter_out_matrix"]), 2)
 
 

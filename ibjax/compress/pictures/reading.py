@@ -2,21 +2,39 @@
 
 import io
 import re
+import struct
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple, cast
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image
+
+from ibjax.compress.pictures.colour import Colour, colour_of
 
 FORMATS = "PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM"
 MAX_PIXELS, MAX_SIDE = 150_000_000, 65_535
 LOSSLESS = "Convert it first, or compress the file without loss"
+# What sets a picture upright, for each EXIF orientation.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+type PictureLike = str | Path | io.BufferedIOBase | Image.Image | np.ndarray
 
 
 class Picture(NamedTuple):
-    pixels: np.ndarray  # bytes, [height, width] or [height, width, 3]
-    profile: bytes  # ICC, or empty for sRGB
+    pixels: (
+        np.ndarray
+    )  # bytes, [height, width] or [height, width, channels], the last of 2 or 4 alpha
+    colour: Colour
 
 
 def check_size(height: int, width: int) -> None:
@@ -45,40 +63,53 @@ def from_pillow(image: Image.Image) -> Picture:
     # A camera's MPO is a JPEG with previews.
     if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
         raise ValueError(f"the picture has several frames, and one would be kept. {LOSSLESS}")
-    profile, grey = image.info.get("icc_profile") or b"", image.mode in ("1", "L", "LA")
-    # At the start, since wider ones have names like "Display P3 Gamut with sRGB Transfer".
-    if profile and ImageCms.getProfileDescription(io.BytesIO(profile)).startswith("sRGB"):
-        profile = b""
-    image = ImageOps.exif_transpose(image)
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        if np.asarray(image.getchannel("A")).min() < 255:
-            raise ValueError(f"the picture has transparency, which would be lost. {LOSSLESS}")
-    return Picture(np.asarray(image.convert("L" if grey else "RGB")), profile)
+    colour, mode = colour_of(image), "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data and image.convert("RGBA").getchannel("A").getextrema() != (
+        255,
+        255,
+    ):
+        mode += "A"
+    upright = image.convert(mode)
+    # `ImageOps.exif_transpose` would also rewrite the other fields, and fail on odd ones.
+    if (turn := TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        upright = upright.transpose(turn)
+    return Picture(np.asarray(upright), colour)
 
 
-def from_file(path: Path) -> Picture:
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # we have our own limit
-        try:
-            return from_pillow(Image.open(file, formats=FORMATS))
-        except Image.UnidentifiedImageError:
-            raise ValueError(f"{path} is not a picture in {', '.join(FORMATS)}") from None
-        except Image.DecompressionBombError:
-            raise ValueError(f"{path} is over the limit of {MAX_PIXELS:,} pixels") from None
-        except (OSError, SyntaxError, ImageCms.PyCMSError) as error:
-            raise ValueError(f"{path} is a damaged picture: {error}") from error
+def open_quietly(file: IO[bytes], formats: Sequence[str]) -> Image.Image:
+    """Without Pillow's warning of a large picture, since we have our own limit."""
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        return Image.open(file, formats=list(formats))
 
 
-def read_picture(picture: Any) -> Picture:
+def from_file(file: IO[bytes]) -> Picture:
+    name = getattr(file, "name", "the file")
+    try:
+        return from_pillow(open_quietly(file, FORMATS))
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"{name} is not a picture in {', '.join(FORMATS)}") from None
+    except Image.DecompressionBombError:
+        raise ValueError(f"{name} is over the limit of {MAX_PIXELS:,} pixels") from None
+    except (OSError, SyntaxError, struct.error) as error:
+        raise ValueError(f"{name} is a damaged picture: {error}") from error
+
+
+def read_picture(picture: PictureLike) -> Picture:
     if isinstance(picture, str | Path):
-        return from_file(Path(picture))
+        with open(picture, "rb") as file:
+            return from_file(file)
+    if isinstance(picture, io.BufferedIOBase):
+        return from_file(cast(IO[bytes], picture))
     if not isinstance(picture, Image.Image):
         pixels = np.asarray(picture)
-        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+        if (
+            pixels.dtype != np.uint8
+            or pixels.ndim < 2
+            or pixels.shape[2:] not in ((), (2,), (3,), (4,))
+        ):
             raise ValueError(
                 "picture must be a path, a Pillow image, or uint8 of shape [height, width] or "
-                f"[height, width, 3], but is {pixels.dtype} of shape {pixels.shape}"
+                f"[height, width, 2 to 4], but is {pixels.dtype} of shape {pixels.shape}"
             )
         picture = Image.fromarray(pixels)
     return from_pillow(picture)

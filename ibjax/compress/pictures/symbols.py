@@ -8,13 +8,12 @@ import functools
 
 import numpy as np
 
-from ibjax.compress.coding import Reader, Writer, tabulated
+from ibjax.compress.coding import Coder, tabulated
 from ibjax.compress.pictures import network
 from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.network import Known
 from ibjax.compress.pictures.transform import GROUP, GROUPS
 
-Coder = Reader | Writer
 TICKS = 16  # logits and log-scales are rounded to this part of a nat
 LOGIT_LIMIT, LOG_SCALES = 13, (-3, 12)
 # Where each class of magnitudes starts: eight single ones, and then two for each octave.

@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ibjax.compress.pictures.exact import Weights
+from ibjax.compress.pictures.exact import UNIT, Weights
 from ibjax.compress.pictures.network import first_weights
+from ibjax.compress.pictures.texture import first_texture
 from ibjax.files import PathLike
 from ibjax.saving import fingerprint, load_model, save_model
 
-KIND, UNIT = "picture codec", 2**-9
+KIND = "picture codec"
+# These see pixels, whose range is too wide for exact sums in float32.
+WIDE = "overlap", "basis", "filter_in_matrix"
 # Archives depend on every file that was ever shipped here: add new ones, and never change one.
 SHIPPED = Path(__file__).parent / "shipped"
 DEFAULTS = {False: "plain-1.npz", True: "progressive-1.npz"}
+REALISTIC = "realistic-1.npz"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -24,8 +28,13 @@ class PictureWeights:
 
     def __post_init__(self) -> None:
         found = {name: (array.shape, array.dtype) for name, array in self.integers.items()}
-        if found != {name: (array.shape, "<i2") for name, array in first_weights(0).items()}:
+        expected = first_weights(0) | (first_texture(0) if self.has_texture else {})
+        if found != {name: (array.shape, "<i2") for name, array in expected.items()}:
             raise ValueError("these arrays are not the weights of a picture codec")
+
+    @property
+    def has_texture(self) -> bool:
+        return "texture_bias" in self.integers
 
     @classmethod
     def rounded(cls, weights: Weights, progressive: bool) -> PictureWeights:
@@ -41,19 +50,24 @@ class PictureWeights:
     def values(self) -> Weights:
         return {name: array * UNIT for name, array in self.integers.items()}
 
+    @functools.cached_property
+    def singles(self) -> Weights:
+        """What coding uses. Format 2 used `values`, all in float64."""
+        return {k: v if k in WIDE else v.astype(np.float32) for k, v in self.values.items()}
+
     def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write them to a file, for `weights=`."""
         save_model(path, KIND, dataclasses.asdict(self), overwrite)
 
 
+BUILDERS = {KIND: PictureWeights}
 GivenWeights = PictureWeights | PathLike | None
 
 
 def loaded(weights: PictureWeights | PathLike) -> PictureWeights:
-    return (
-        weights
-        if isinstance(weights, PictureWeights)
-        else load_model(weights, {KIND: PictureWeights})
-    )
+    if isinstance(weights, PictureWeights):
+        return weights
+    return load_model(SHIPPED / REALISTIC if str(weights) == "realistic" else weights, BUILDERS)
 
 
 shipped = functools.cache(lambda name: loaded(SHIPPED / name))
