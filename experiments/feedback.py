@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ibjax import channel, plot
-from ibjax.channel import deepcode, learning
+from ibjax.channel import feedback as networks, learning
 from ibjax.channel.channels import deviation
 
 STEPS = 2000
@@ -25,9 +25,9 @@ def by_importance(code, batches=100):
 
     @jax.jit
     def wrong(messages, noise, heard, importance):
-        received = deepcode.symbols_for(code.weights, messages, heard)[0] + noise
-        chances = jax.nn.softmax(deepcode.logits_for(code.weights, received))
-        errors = chances @ deepcode.signs_of(np.arange(8)) * deepcode.signs_of(messages) < 0
+        received = networks.symbols_for(code.weights, messages, heard)[0] + noise
+        chances = jax.nn.softmax(networks.logits_for(code.weights, received))
+        errors = chances @ networks.signs_of(np.arange(8)) * networks.signs_of(messages) < 0
         return errors.mean(1) @ importance, errors.sum()
 
     noises = deviation(code.snr_db), deviation(code.feedback_snr_db)

@@ -58,3 +58,11 @@ def test_splits_and_merges_keep_relatives_together(ax):
     for drawn in ax, other:
         labels = [label.get_text() for label in drawn.get_yticklabels()]
         assert sorted(map(sorted, (labels[:2], labels[2:]))) == [["$a^$", "a2"], ["b", "b2"]]
+
+
+def test_an_upper_bound_is_not_joined_to_the_measurements(ax):
+    common = {"code": "a", "feedback_snr_db": None, "low": 0, "high": 0.2}
+    rows = [common | {"snr_db": snr, "rate": rate} for snr, rate in enumerate([0.1, 0.01, 0])]
+    line, bounds, _ = ibjax.plot.error_rates(rows, ax).lines
+    np.testing.assert_array_equal(line.get_ydata(), [0.1, 0.01, np.nan])
+    assert (bounds.get_xydata().tolist(), bounds.get_linestyle()) == ([[2, 0.2]], "None")

@@ -1,14 +1,11 @@
-"""Size and speed of `ibjax.compress`, beside general compressors and Parquet.
+"""Size and speed of `ibjax compress`, as a command, beside xz's; and other compressors' sizes.
 
 python -m experiments.benchmarks.compression [FILE ...] [--large] [--deepzip]
 """
 
 import argparse
 import bz2
-import io
-import lzma
-import resource
-from collections.abc import Callable
+import subprocess
 from compression import zstd
 from pathlib import Path
 
@@ -19,20 +16,10 @@ import pyppmd
 from ibjax.checks import timed
 from ibjax.compress import coders_in, compress, decompress
 
-
-def parquet(data: bytes) -> bytes:
-    """It keeps the values, and not the bytes."""
-    separator = max(",;\t", key=lambda mark: data[:200].count(mark.encode()))
-    frame = pd.read_csv(io.BytesIO(data), sep=separator, encoding="latin-1")
-    return frame.to_parquet(compression="zstd", compression_level=19, index=False)
-
-
-PEERS: dict[str, Callable[[bytes], bytes]] = {
-    "xz": lambda data: lzma.compress(data, preset=9 | lzma.PRESET_EXTREME),
+PEERS = {
     "bzip2": bz2.compress,
     "zstd": lambda data: zstd.compress(data, 19),
     "PPMd": lambda data: pyppmd.compress(data, max_order=16, mem_size=2**28),
-    "Parquet": parquet,
 }
 
 
@@ -55,53 +42,50 @@ def orders(rows: int) -> bytes:
     return pd.DataFrame(columns).to_csv(index=False).encode()
 
 
-def xor_source(noise: float, size: int = 10**7) -> bytes:
-    """x[i] = x[i−1] ⊕ x[i−30] ⊕ noise, a byte each."""
+def xor_source(noise: float, size: int = 10**7, lag: int = 30) -> bytes:
+    """x[i] = x[i−1] ⊕ x[i−lag] ⊕ noise, a byte each."""
     rng = np.random.default_rng(0)
-    x = np.r_[rng.integers(2, size=30), rng.random(size - 30 + -size % 30) < noise].astype(np.uint8)
-    for i in range(30, len(x), 30):
-        x[i : i + 30] = x[i - 1] ^ np.bitwise_xor.accumulate(x[i : i + 30] ^ x[i - 30 : i])
-    return x[:size].tobytes()
+    x = np.r_[rng.integers(2, size=lag), rng.random(size - lag + -size % lag) < noise]
+    for i in range(lag, len(x), lag):
+        x[i : i + lag] = x[i - 1] ^ np.bitwise_xor.accumulate(x[i : i + lag] ^ x[i - lag : i])
+    return x[:size].astype(np.uint8).tobytes()
 
 
-def round_trip(data: bytes, **options: bool) -> tuple[bytes, str]:
-    (there, archive) = timed(lambda: compress(data, **options))
-    back, restored = timed(decompress, archive)
-    assert restored == data
-    return archive, f"{coders_in(archive)[0]} | {there:.1f} s | {back:.1f} s"
+def piped(command: str, data: bytes) -> tuple[float, bytes]:
+    return timed(
+        lambda: subprocess.run(command.split(), input=data, capture_output=True, check=True).stdout
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="*")
     parser.add_argument("--large", action="store_true", help="first, a 20 MB table")
-    parser.add_argument("--deepzip", action="store_true", help="DeepZip's two synthetic sources")
+    parser.add_argument("--deepzip", action="store_true", help="DeepZip's source, at several lags")
     options = parser.parse_args()
     files = {"orders.csv": orders(390_000)} if options.large else {}
     files |= {path.name: path.read_bytes() for path in options.files}
-    print(
-        f"| file | bytes | ibjax | coder | in | out | {' | '.join(PEERS)} |\n" + "|---" * 11 + "|"
-    )
-    peaks = []
+    print(f"| file | bytes | ibjax | coder | in | out | xz | in | {' | '.join(PEERS)} |")
     for name, data in files.items():
-        archive, how = round_trip(data)
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
-        is_table = name.endswith((".csv", ".tsv"))
-        runs = [timed(job, data) for job in PEERS.values() if is_table or job is not parquet]
-        theirs = [f"{len(made):,} ({seconds:.1f} s)" for seconds, made in runs] + [""] * (
-            not is_table
+        there, archive = piped("ibjax compress -", data)
+        (back, restored), (seconds, xz) = (
+            piped("ibjax decompress -", archive),
+            piped("xz -9e", data),
         )
-        print(
-            f"| {name} | {len(data):,} | {len(archive):,} | {how} | {' | '.join(theirs)} |",
-            flush=True,
-        )
-    if peaks:
-        print(f"\nPeak memory for the first file: {peaks[0] / 1e9:.1f} GB")
-    if options.deepzip:
-        print("\n| noise | bits a symbol | coder | in | out |\n" + "|---" * 5 + "|")
-        for noise in (0, 0.1):
-            archive, how = round_trip(data := xor_source(noise), recurrent=True)
-            print(f"| {noise} | {8 * len(archive) / len(data):.3f} | {how} |", flush=True)
+        assert restored == data
+        cells = [f"{len(archive):,}", coders_in(archive)[0], f"{there:.1f} s", f"{back:.1f} s"]
+        cells += [
+            f"{len(xz):,}",
+            f"{seconds:.1f} s",
+            *(f"{len(f(data)):,}" for f in PEERS.values()),
+        ]
+        print(f"| {name} | {len(data):,} | {' | '.join(cells)} |", flush=True)
+    for lag in [2, 10, 20, 30, 40, 50, 60] * options.deepzip:
+        data = xor_source(0.1, 10**6, lag)
+        there, archive = timed(lambda data=data: compress(data, coder="recurrent"))
+        back, restored = timed(decompress, archive)
+        assert restored == data
+        print(f"lag {lag}: {8 * len(archive) / len(data):.3f} bit, {there:.0f} s, {back:.0f} s")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from .channels import (
     gaussian_with_feedback as gaussian_with_feedback,
 )
 from .code import Code as Code
-from .deepcode import FeedbackCode as FeedbackCode
+from .feedback import FeedbackCode as FeedbackCode
 from .learning import (
     load_feedback_code as load_feedback_code,
     train_feedback_code as train_feedback_code,

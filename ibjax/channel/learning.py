@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from ibjax.channel.channels import deviation
-from ibjax.channel.deepcode import (
+from ibjax.channel.feedback import (
     GROUP,
     KIND,
     USES,

@@ -102,7 +102,7 @@ def compress(
         raise ValueError("--layers and --weights are for pictures: give --bpp too, or --quality")
     if is_picture and (recurrent or coder):
         raise ValueError(
-            "--recurrent and --coder are for compression without loss: leave out --bpp and --quality"
+            "--recurrent and --coder are for lossless compression: leave out --bpp and --quality"
         )
     out = destination(file, out, to_stdout) or Path(f"{file}{SUFFIX}")
     if out == STANDARD and sys.stdout.isatty() and not force:

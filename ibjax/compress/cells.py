@@ -81,7 +81,7 @@ def read_shape(fields: Fields, size: int) -> tuple[int, int, bytes, bytes]:
 
 
 def fill(columns: Iterable[tuple[list[bytes], np.ndarray]], size: int) -> list[np.ndarray]:
-    """The cells of columns, each given by its values `as_steps` and its cells' places among them."""
+    """The cells of columns, each from its values `as_steps` and its cells' places among them."""
     filled = []
     for steps, codes in columns:
         values = from_steps(steps)

@@ -36,7 +36,7 @@ def streams_for(rows: int, columns: int) -> int:
 
 
 def blank(columns: int, rows: int) -> np.ndarray:
-    """[3, columns, streams, 1 + time]. Time 0 holds each stream's start, if its column is stepped."""
+    """[3, columns, streams, 1 + time]. Time 0 holds the starts of a stepped column."""
     streams = streams_for(rows, columns)
     return np.zeros((3, columns, streams, 1 - -rows // streams), np.int32)
 
@@ -46,7 +46,7 @@ def extended(trail: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def sources_of(cells: np.ndarray, number: int, column: Column) -> list[int]:
-    """Where its parents, the symbol above and the trail before it lie, relative to a cell's value."""
+    """Where a cell's parents, the symbol above and the trail lie, relative to its value."""
     kind, beside = cells[0].size, cells[0, 0].size
 
     def source(parent: int) -> int:

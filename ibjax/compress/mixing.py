@@ -67,7 +67,7 @@ class Mixer:
         self.steps = self.seen = 0
 
     def code(self, keys: np.ndarray, sets: list[np.ndarray], bits: np.ndarray | None) -> np.ndarray:
-        """Write or read a decision of each stream, from its contexts' hashes, [contexts, streams]."""
+        """Write or read a decision of each stream. `keys` are hashes, [contexts, streams]."""
         of_zeros, of_ones, kinds, chances = constants()
         slots, tags = keys & len(self.table) - 1, keys & TAG
         counts = self.table.take(slots) ^ tags

@@ -10,9 +10,22 @@ from ibjax.plot.axes import axes_or_new, legend_below
 
 
 def error_rates(rows: Sequence[Mapping], ax: Axes | None = None) -> Axes:
-    """Against the SNR if that varies, and else the feedback's. A triangle is an upper bound.
+    """Bit error rates against the SNR if that varies, and else against the feedback's.
 
-    Each row has "code", "snr_db" and "feedback_snr_db", and the fields of an `ErrorRate`.
+    Where no error was seen, a triangle marks the upper bound, and no line leads to it.
+
+    Args:
+        rows: as `ibjax channel rates --json` prints them: each has "code", "snr_db" and
+            "feedback_snr_db", and the fields of an `ErrorRate`.
+        ax: where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> found = ibjax.channel.error_rate(ibjax.channel.repetition(), 0)
+        >>> row = {"code": "repetition", "snr_db": 0, "feedback_snr_db": None}
+        >>> ax = ibjax.plot.error_rates([row | found._asdict()])
     """
     ax, lines = axes_or_new(ax), collections.defaultdict(list)
     by_snr = len({row["snr_db"] for row in rows}) > 1
@@ -27,10 +40,11 @@ def error_rates(rows: Sequence[Mapping], ax: Axes | None = None) -> Axes:
         lines[name].append((place, row["rate"], row["low"], row["high"]))
     for name, points in lines.items():
         x, rate, low, high = np.array(sorted(points)).T
-        top = np.where(rate > 0, rate, high)
-        [line] = ax.plot(x, top, "o-", markevery=list(rate > 0), markersize=4, label=name)
+        [line] = ax.plot(x, np.where(rate > 0, rate, np.nan), "o-", markersize=4, label=name)
         ax.plot(x[rate == 0], high[rate == 0], "v", color=line.get_color(), markersize=8)
         ax.vlines(x[rate > 0], low[rate > 0], high[rate > 0], line.get_color())
+    if not all(row["rate"] for row in rows):
+        ax.plot([], "v", color="0.4", label="no error seen: an upper bound")
     if not by_snr:
         labels = {tick: f"{tick:g}" for tick in ticks} | (
             {noiseless: "noiseless"} if None in feedbacks else {}

@@ -18,6 +18,14 @@ def test_a_picture_comes_back(run, name, kind):
         assert abs(np.asarray(image, int) - RAMP).max() < 4
 
 
+def test_a_decoded_picture_never_takes_its_originals_name(run):
+    Image.fromarray(RAMP).save("a.png")
+    assert "exactly" in run("compress", "a.png", "--quality", "100")[1]
+    assert run("decompress", "a.png.ibx")[0] == 0
+    with Image.open("a.decoded.png") as image:
+        np.testing.assert_array_equal(image, RAMP)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -34,4 +34,8 @@ STORED = {
     "context-narrow": genome(),
     "recurrent": genome(1000),
     **dict.fromkeys(("stored", "xz", "bzip2", "ppmd"), prose(50)),
+    "table-3": table(),
+    "context-3": prose(600),
+    "context-narrow-3": genome(),
+    "recurrent-3": genome(1000),
 }

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings, strategies as st
 
+from experiments.benchmarks.compression import xor_source
 from ibjax.compress import cells, coders_in, compress, decode, decompress, encode
 from ibjax.compress.archive import SIGNATURE, checksum
 from ibjax.compress.packing import pack
+from ibjax.compress.trees import cuts_for, tree_of
 from tests import reference as ref
 from tests.compress import samples
 
@@ -27,9 +29,9 @@ def sealed(body):
 
 
 @pytest.mark.parametrize("name", samples.STORED)
-def test_archives_of_format_1_still_decode(name):
+def test_stored_archives_still_decode(name):
     archive = (FOLDER / f"{name}.ibx").read_bytes()
-    assert coders_in(archive) == [name.split("-")[0]]
+    assert (coders_in(archive), archive[4]) == ([name.split("-")[0]], 3 if "3" in name else 1)
     assert decompress(archive) == samples.STORED[name]
 
 
@@ -70,6 +72,16 @@ def test_steps_between_values(values):
     assert cells.from_steps(cells.as_steps(values)) == values
 
 
+@given(st.lists(st.integers(0, 999), min_size=2, max_size=40), st.sampled_from([0.01, 0.3, 1]))
+def test_a_tree_leads_to_every_symbol(counts, share):
+    root, children = tree_of(len(counts), cuts_for(np.array(counts), share))
+    for symbol in range(len(counts)):
+        node = root
+        while node >= 0:
+            node = children[2 * node + (symbol >= node)]
+        assert ~node == symbol
+
+
 def test_a_table_costs_little_more_than_its_entropy():
     # Of its seven columns only two are news: one of 40 values, and one of 50.
     data = samples.table(5000)
@@ -95,11 +107,8 @@ def test_the_context_model_beats_xz_and_bzip2_on_words_and_all_on_a_genome():
 
 
 def test_the_network_learns_what_contexts_cannot():
-    bits = list(np.frombuffer(samples.noise(30), np.uint8) % 2)
-    for _ in range(300_000):
-        bits.append(bits[-1] ^ bits[-22])
-    archive = compress(data := bytes(bits), coder="recurrent")
-    assert 8 * len(archive) / len(data) < 0.45
+    archive = compress(data := xor_source(0.1, 10**6, lag=57), coder="recurrent")
+    assert ref.h(0.1) < 8 * len(archive) / len(data) < 0.65
     assert decompress(archive) == data
 
 
@@ -131,8 +140,8 @@ def test_every_cut_and_every_flipped_byte_is_refused():
         for bad in archive[:i], archive[:i] + bytes([archive[i] ^ 16]) + archive[i + 1 :]:
             with pytest.raises(ValueError, match=r"not an ibjax archive|cut short or altered"):
                 decompress(bad)
-    with pytest.raises(ValueError, match="format 3, from a newer ibjax"):
-        decompress(sealed(SIGNATURE + b"\3" + archive[5:-4]))
+    with pytest.raises(ValueError, match="format 5, from a newer ibjax"):
+        decompress(sealed(SIGNATURE + b"\5" + archive[5:-4]))
 
 
 @pytest.mark.parametrize("name", samples.STORED)

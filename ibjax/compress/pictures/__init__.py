@@ -1,1 +1,1 @@
-"""Lossy compression of pictures by a learned autoencoder. See docs/pictures.md."""
+"""Lossy compression of pictures by a learned transform codec. See docs/pictures.md."""

@@ -1,4 +1,4 @@
-"""The autoencoder's networks. All values are in units of the quantiser's step.
+"""The transform codec's networks. All values are in units of the quantiser's step.
 
 So the networks never see the rate, and one set of weights serves every rate and every level.
 """

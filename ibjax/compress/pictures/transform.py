@@ -1,4 +1,4 @@
-"""The autoencoder's linear part: a learned lapped transform on blocks of 8 × 8.
+"""The codec's linear part: a learned lapped transform on blocks of 8 × 8.
 
 The weights are the decoder's, and the encoder is their inverse, so any rate is within reach.
 Each block gives a mean, and the means form a picture an eighth the size, which is coded likewise.

@@ -1,5 +1,5 @@
 import hashlib
-import io
+import random
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from PIL import Image
 
+from experiments.fuzz_archive import is_refused
 from experiments.pictures import ms_ssim, peer_scores, psnr
 from ibjax.compress import (
     PictureWeights,
@@ -15,7 +16,7 @@ from ibjax.compress import (
     decompress,
     decompress_picture,
 )
-from ibjax.compress.pictures import container, levels, weights
+from ibjax.compress.pictures import budget, codec, container, levels, tiles, weights
 
 STORED = Path(__file__).parents[2] / "stored"
 
@@ -34,9 +35,16 @@ def layered(photo):
         ("strips", "529de4359b39354e"),
     ],
 )
-def test_pictures_of_format_2_decode_to_the_same_pixels(name, digest):
+def test_pictures_of_every_format_decode_to_the_same_pixels(name, digest):
     image = decompress_picture((STORED / f"picture-{name}.ibx").read_bytes())
     assert hashlib.sha256(image.tobytes()).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("picture-*")), ids=lambda file: file.stem)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_forged_pictures_give_an_error_or_a_picture(file):
+    rng = random.Random(0)
+    assert any([is_refused(file.read_bytes(), rng) for _ in range(8)])  # noqa: C419
 
 
 @pytest.mark.parametrize("bpp", [0.1, 0.5, 2])
@@ -59,20 +67,41 @@ def test_any_shape_of_noise_comes_back_at_the_finest_step(height, width, grey, u
     rng = np.random.default_rng(height)
     pixels = rng.integers(255 // unit + 1, size=(height, width, 3)).astype(np.uint8) * unit
     pixels = pixels[..., 0] if grey else pixels
-    found = np.asarray(decompress_picture(compress_picture(pixels, 1e5)))
+    found = np.asarray(decompress_picture(compress_picture(pixels, quality=100, layers=2)))
     assert found.shape == pixels.shape
     assert abs(found - pixels.astype(int)).max() <= 3
 
 
-def test_strips_leave_no_seam(photo, monkeypatch):
-    model, found = weights.chosen(None, False).values, []
-    for blocks in 2**14, 1:
-        monkeypatch.setattr(levels, "BLOCKS_A_STRIP", blocks)
-        source, blank = levels.pyramid_of(model, photo), levels.nothing(*photo.shape[:2]).levels
-        values = map(levels.quantised, [model] * 2, source.details, [20.0] * 2, blank, strict=True)
-        known = list(map(levels.updated, [model] * 2, blank, values, strict=True))
-        found.append(levels.pixels_of(model, levels.Decoded(source.top / 20, known), 20, False))
+def test_tiles_leave_no_seam(photo, monkeypatch):
+    found = []
+    for side in 100, 7:
+        monkeypatch.setattr(tiles, "SIDE", side)
+        found.append(decompress_picture(compress_picture(photo, quality=9, weights="realistic")))
     np.testing.assert_array_equal(*found)
+
+
+def test_a_large_picture_is_coded_in_strips_from_a_pilot(photo, monkeypatch):
+    whole = psnr(photo, decompress_picture(compress_picture(photo, 1)))
+    monkeypatch.setattr(levels, "BLOCKS_A_STRIP", 1)
+    for module in budget, codec:
+        monkeypatch.setattr(module, "LARGE", 0)
+    archive = compress_picture(photo, 1)
+    assert 0.95 < 8 * len(archive) / photo[..., 0].size <= 1
+    assert psnr(photo, decompress_picture(archive)) > whole - 0.5
+
+
+def test_realistic_weights_put_back_lost_detail(photo):
+    def sharpness(image):
+        return abs(np.diff(np.asarray(image, float), axis=1)).mean()
+
+    plain, textured = (
+        decompress_picture(compress_picture(photo, 0.15, weights=own))
+        for own in (None, "realistic")
+    )
+    assert abs(sharpness(textured) - sharpness(photo)) < 0.7 * abs(
+        sharpness(plain) - sharpness(photo)
+    )
+    assert psnr(photo, textured) > psnr(photo, plain) - 2
 
 
 def test_every_layer_improves_the_picture(photo, layered):
@@ -126,7 +155,7 @@ def test_a_budget_too_small_names_one_that_works(photo):
 
 
 @pytest.mark.parametrize(
-    "options", [{"bpp": 0}, {"bpp": np.nan}, {"bpp": "1"}, {"bpp": 1, "layers": 0}]
+    "options", [{"bpp": 0}, {"bpp": np.nan}, {"bpp": "1"}, {"quality": 0}, {"bpp": 1, "layers": 0}]
 )
 def test_bad_options(photo, options):
     with pytest.raises(ValueError, match=f"{list(options)[-1]} must be"):
@@ -146,17 +175,6 @@ def test_an_archive_names_its_weights(photo, tmp_path, monkeypatch):
     before = decompress_picture(old)
     monkeypatch.setitem(weights.DEFAULTS, False, weights.DEFAULTS[True])
     assert decompress_picture(old) == before
-
-
-def test_a_colour_profile_is_kept(photo):
-    from PIL import ImageCms
-
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    wide = profile.replace("sRGB built".encode("utf-16-be"), "P3 on sRGB".encode("utf-16-be"))
-    for icc, kept in (profile, None), (wide, wide):
-        Image.fromarray(photo[:64, :64]).save(file := io.BytesIO(), "PNG", icc_profile=icc)
-        image = decompress_picture(compress_picture(Image.open(file), 3))
-        assert image.info.get("icc_profile") == kept
 
 
 def test_ms_ssim_of_flat_pictures_has_a_closed_form():

@@ -9,7 +9,6 @@ from experiments.pictures import psnr
 from ibjax.compress import PictureWeights, compress_picture, decompress_picture
 from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.pictures import (
-    adversary,
     convolution,
     crops,
     exact,
@@ -73,7 +72,7 @@ def test_training_sees_the_rate_and_the_picture_that_coding_gives(photo):
         outputs, nats = jax.jit(losses.code, static_argnums=2)(model, pictures, 2)
     source, known, size = levels.pyramid_of(model, pixels), levels.nothing(128, 128), 0
     for number, step in enumerate([40, 20]):
-        after = levels.code_layer(writer := Writer(), model, known, source, step)()
+        after = levels.code_layer([writer := Writer()], model, known, source, step)()
         known, size = after.refined(), size + len(writer.written())
         assert size == pytest.approx(
             float(nats[number, 0]) / np.log(256) + 20 * (number + 1), rel=0.02
@@ -82,35 +81,43 @@ def test_training_sees_the_rate_and_the_picture_that_coding_gives(photo):
         assert abs(levels.pixels_of(model, after, step, False) - expected).mean() < 0.5
 
 
-def test_each_player_of_the_contest_moves_only_when_it_should(rng):
-    critic, (originals, decoded) = adversary.first_critic(0), rng.normal(size=(2, 2, 64, 64, 3))
-    slopes = jax.jit(jax.grad(lambda *all: adversary.contest(*all)[0], (0, 3)))
-    for accuracy, moving in (0.5, [True, False]), (0.8, [True, True]), (0.99, [False, True]):
-        of_critic, of_picture = slopes(critic, accuracy, originals, decoded)
-        assert [bool(of_critic["critic_0_matrix"].any()), bool(of_picture.any())] == moving
+def test_float32_products_are_exact_too(rng):
+    matrix = (np.rint(rng.normal(0, 99, (300, 9))) * exact.UNIT).astype(np.float32)
+    x = np.r_[rng.normal(0, 20, (50, 300)), 1e9 * np.sign(matrix.T)]
+    rounded = exact.factors(x, matrix)[0].astype(float)
+    np.testing.assert_array_equal(exact.dense(x, matrix), rounded @ matrix.astype(float))
 
 
-def test_training_on_a_folder_improves_the_codec(photo, tmp_path, monkeypatch):
+@pytest.fixture
+def folder(photo, tmp_path, monkeypatch):
     monkeypatch.setattr(losses, "LEVELS", 1)  # half the compilation
-    monkeypatch.setattr(crops, "BATCH", 2)
     monkeypatch.setattr(crops, "SIDE", 64)
     Image.fromarray(photo).save(tmp_path / "a.jpg")
-    (tmp_path / "notes.txt").write_text("no picture")
-    seen = []
+    return tmp_path
+
+
+def test_progressive_training_improves_the_first_layer_and_the_last(photo, folder):
+    (folder / "notes.txt").write_text("no picture")
     with pytest.warns(UserWarning, match="left out 1 files, such as notes.txt"):
         found = learning.train_picture_codec(
-            tmp_path,
-            steps=60,
-            adversarial=True,
-            from_scratch=True,
-            progress=lambda *all: seen.append(all[2]),
+            folder, steps=60, batch=2, progressive=True, from_scratch=True
         )
-    before, after = (
-        psnr(photo, decompress_picture(compress_picture(photo, 0.7, weights=one), weights=one))
-        for one in (PictureWeights.rounded(first_weights(0), False), found)
-    )
-    assert len(seen) == 60
-    assert after > before + 1
+
+    def qualities(weights):
+        archive = compress_picture(photo, 1, layers=2, weights=weights)
+        with pytest.warns(UserWarning, match="has 1 of its 2 layers"):
+            coarse = decompress_picture(archive[:-1], weights=weights)
+        return psnr(photo, coarse), psnr(photo, decompress_picture(archive, weights=weights))
+
+    untrained = PictureWeights.rounded(first_weights(0), True)
+    assert np.subtract(qualities(found), qualities(untrained)).min() > 1
+
+
+def test_adversarial_training_adds_texture_and_leaves_the_codec(folder):
+    found = learning.train_picture_codec(folder, steps=4, batch=1, adversarial=True).integers
+    assert found["texture_out_matrix"].any()
+    for name, array in chosen(None, False).integers.items():
+        np.testing.assert_array_equal(found[name], array)
 
 
 def test_a_folder_without_pictures(tmp_path):

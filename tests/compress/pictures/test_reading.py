@@ -3,9 +3,11 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
+from ibjax.compress import compress_picture, decompress_picture
 from ibjax.compress.pictures.reading import read_picture
+from ibjax.compress.pictures.writing import save_picture
 
 
 def png(width, height, depth, rows):
@@ -32,19 +34,68 @@ def test_grey_and_palettes(photo, tmp_path, mode, name):
     np.testing.assert_array_equal(read_picture(tmp_path / name).pixels, expected)
 
 
-def test_exif_turns_the_picture(photo, tmp_path):
-    (exif := Image.Exif())[0x0112] = 6
-    Image.fromarray(photo).save(tmp_path / "a.png", exif=exif)
-    np.testing.assert_array_equal(read_picture(tmp_path / "a.png").pixels, np.rot90(photo, -1))
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_turns_the_picture(photo, tmp_path, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    Image.fromarray(photo[:20, :30]).save(tmp_path / "a.png", exif=exif)
+    with Image.open(tmp_path / "a.png") as image:
+        expected = ImageOps.exif_transpose(image)
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.png").pixels, expected)
+
+
+def test_an_odd_exif_field_does_no_harm(tmp_path):
+    # The orientation, and a resolution that is text where it should be a fraction.
+    fields = struct.pack("<HHHIIHHI4sI", 2, 0x0112, 3, 1, 6, 0x011A, 2, 4, b"abc\0", 0)
+    Image.new("RGB", (30, 20)).save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0" + fields)
+    assert read_picture(tmp_path / "a.jpg").pixels.shape == (30, 20, 3)
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGBA", {}), ("LA", {}), ("P", {"transparency": 0}), ("RGB", {"transparency": (0, 0, 0)})],
+)
+def test_every_kind_of_transparency_becomes_alpha(tmp_path, mode, options):
+    Image.new(mode, (9, 9)).save(tmp_path / "a.png", **options)
+    assert read_picture(tmp_path / "a.png").pixels.shape == (9, 9, 2 if mode == "LA" else 4)
+
+
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+# The same name, with an exponent of 1 in place of 2.4.
+LINEAR = SRGB.replace(struct.pack(">I", round(2.4 * 2**16)), struct.pack(">I", 2**16))
+
+
+@pytest.mark.parametrize(
+    ("profile", "chunk", "is_kept"),
+    [
+        (SRGB, None, False),
+        (LINEAR, None, True),
+        (b"not a profile", None, True),
+        (None, (b"cICP", bytes([9, 16, 0, 1])), True),
+        (None, (b"cICP", bytes([1, 13, 0, 1])), False),
+        (None, (b"gAMA", struct.pack(">I", 100_000)), True),
+        (None, (b"gAMA", struct.pack(">I", 45455)), False),
+    ],
+    ids=range(7),
+)
+def test_colour_that_is_not_srgb_comes_back(photo, tmp_path, profile, chunk, is_kept):
+    extra = PngImagePlugin.PngInfo()
+    if chunk:
+        extra.add(*chunk)
+    Image.fromarray(photo[:64, :64]).save(tmp_path / "a.png", icc_profile=profile, pnginfo=extra)
+    with Image.open(tmp_path / "a.png") as opened:
+        image = decompress_picture(compress_picture(opened, 3))
+    save_picture(image, tmp_path / "b.png")
+    with Image.open(tmp_path / "b.png") as back:
+        assert back.info.get("icc_profile") == (profile if is_kept else None)
+    assert not chunk or (b"".join(chunk) in (tmp_path / "b.png").read_bytes()) == is_kept
+    if is_kept:
+        with pytest.raises(ValueError, match="BMP cannot hold this picture's colour"):
+            save_picture(image, tmp_path / "b.bmp")
 
 
 @pytest.mark.parametrize(
     ("mode", "options", "message"),
     [
-        ("RGBA", {}, "transparency"),
-        ("LA", {}, "transparency"),
-        ("P", {"transparency": 0}, "transparency"),
-        ("RGB", {"transparency": (0, 0, 0)}, "transparency"),
         ("I;16", {}, "16-bit"),
         ("CMYK", {"format": "JPEG"}, "CMYK"),
         ("L", {"save_all": True, "append_images": [Image.new("L", (9, 9), 9)]}, "several frames"),

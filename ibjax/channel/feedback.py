@@ -1,4 +1,4 @@
-"""A learned code for the Gaussian channel with feedback, after Kim et al.'s Deepcode.
+"""Our learned code for the Gaussian channel with feedback, after Kim et al.'s Deepcode.
 
 Encoder and decoder are recurrent networks over the channel's uses. Deepcode runs them along all
 50 bits, with three uses for each. Here they run over a group of three bits, so every bit gets more
