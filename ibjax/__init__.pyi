@@ -47,4 +47,6 @@ from .bottleneck.relatives.gaussian import (
 )
 from .bottleneck.solution import Solution as Solution, Status as Status, load as load
 from .bottleneck.solver import solve as solve, sweep as sweep
-from .info import Joint as Joint, count as count, windows as windows
+from .bottleneck.tables import Joint as Joint, count as count, windows as windows
+
+__version__: str

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 TEXT_ROWS, HTML_ROWS = 10, 30
 WIDEST_CELL = 48
 
+type Column = tuple[object, Sequence[object] | np.ndarray]  # its header and its cells
+
 
 class Summary(NamedTuple):
     title: str
-    columns: Sequence[tuple[object, Sequence[object] | np.ndarray]] = ()  # headers and cells
+    columns: Sequence[Column] = ()
 
 
 def printable(text: object) -> str:
@@ -106,7 +108,7 @@ def summarise_fields(name: str, fields: Mapping[str, object]) -> Summary:
     if not shape or not numbers:
         return Summary(f"{name}({details})")
     title = f"{name}, {' × '.join(f'{size:,}' for size in shape)} points"
-    columns = [("", range(math.prod(shape))), *numbers.items()]
+    columns: list[Column] = [("", range(math.prod(shape))), *numbers.items()]
     return Summary(f"{title}: {details}" if details else title, columns)
 
 

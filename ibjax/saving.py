@@ -10,8 +10,7 @@ import functools
 import hashlib
 import importlib
 import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -19,16 +18,18 @@ from ibjax.files import PathLike, atomically
 
 VERSION = 2
 
+type Json = bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None
+
 
 def fingerprint(arrays: Iterable) -> bytes:
     return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
 
 
-def to_json(value: Any, arrays: dict[str, Any]) -> Any:
+def to_json(value: object, arrays: dict[str, np.ndarray]) -> Json:
     """What JSON has no form for becomes {tag: content}. Numeric arrays move to `arrays`."""
     import pandas as pd
 
-    def each(values: Any) -> list:
+    def each(values: Iterable[object]) -> list[Json]:
         return [to_json(one, arrays) for one in values]
 
     match value:
@@ -70,7 +71,7 @@ def to_json(value: Any, arrays: dict[str, Any]) -> Any:
     raise ValueError(f"cannot save {value!r}, a {type(value).__name__}: use strings or numbers")
 
 
-def from_json(text: bytes, arrays: Mapping) -> Any:
+def from_json(text: bytes, arrays: Mapping[str, np.ndarray]) -> list:
     pandas = functools.partial(importlib.import_module, "pandas")  # slow, and seldom needed
     readers: dict[str, Callable] = {
         "time": lambda text: pandas().Timestamp(text),
@@ -89,21 +90,21 @@ def from_json(text: bytes, arrays: Mapping) -> Any:
         "missing": lambda _: pandas().NA,
     }
 
-    def read(tagged: dict) -> Any:
+    def read(tagged: dict) -> object:
         [(tag, content)] = tagged.items()
         return readers[tag](content)
 
     return json.loads(text, object_hook=read)
 
 
-def save_model(path: PathLike, kind: str, state: dict[str, Any], overwrite: bool) -> None:
-    arrays: dict[str, Any] = {}
+def save_model(path: PathLike, kind: str, state: Mapping[str, object], overwrite: bool) -> None:
+    arrays: dict = {}
     header = json.dumps([VERSION, kind, to_json(state, arrays)]).encode()
     with atomically(path, overwrite, "overwrite=True") as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, header=np.frombuffer(header, np.uint8), **arrays)
 
 
-def load_model(path: PathLike, builders: Mapping[str, Callable]) -> Any:
+def load_model[Model](path: PathLike, builders: Mapping[str, Callable[..., Model]]) -> Model:
     """The model that `builders[kind](**state)` makes."""
     with open(path, "rb") as file:
         try:

@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -43,27 +42,27 @@ def muon(schedule: optax.Schedule) -> optax.GradientTransformation:
     )
 
 
-def resumed(checkpoint: Path, run: str, fresh: Any) -> tuple[int, Any]:
+def resumed[State](checkpoint: Path, run: str, fresh: State) -> tuple[int, State]:
     if not checkpoint.exists():
         check_writable(checkpoint, False)
         return 0, fresh
-    saved = load_model(checkpoint, {"checkpoint": dict})
+    saved: dict = load_model(checkpoint, {"checkpoint": dict})
     if saved["run"] != run:
         raise ValueError(f"{checkpoint} is from a run with other data or settings: name a new file")
     return saved["step"], jax.tree.unflatten(jax.tree.structure(fresh), saved["arrays"])
 
 
-def train(
-    network: Any,
-    loss: Callable,
-    memory: Any,
-    batches: Iterable,
+def train[Network, Memory, Batch](
+    network: Network,
+    loss: Callable[[Network, Memory, Batch], tuple[jax.Array, Memory]],
+    memory: Memory,
+    batches: Iterable[Batch],
     steps: int,
     learning_rate: float,
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
     optimiser: Callable[[optax.Schedule], optax.GradientTransformation] = adam,
-) -> Any:
+) -> Network:
     """Descend `value, memory = loss(network, memory, batch)`, at a rate that rises and then falls.
 
     `memory` is carried from batch to batch. `progress` is told the step, the steps and the loss.
@@ -73,7 +72,7 @@ def train(
     schedule = optax.warmup_cosine_decay_schedule(0.0, learning_rate, steps // 20 + 1, steps + 2)
     descent = optax.chain(optax.clip_by_global_norm(1), optimiser(schedule))
 
-    def step(carried: tuple, batch: Any) -> tuple:
+    def step(carried: tuple, batch: Batch) -> tuple:
         network, state, memory = carried
         with jax.numpy_rank_promotion("allow"):
             (value, memory), slopes = jax.value_and_grad(loss, has_aux=True)(network, memory, batch)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -16,6 +17,14 @@ import ibjax
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PACKAGES = "", ".paper", ".fixed_point", ".info", ".learn", ".graph", ".sequence", ".compress"
+PUBLIC = {
+    f"ibjax{path}.{name}": getattr(package, name)
+    for path in (*PACKAGES, ".channel", ".plot")
+    for package in [getattr(ibjax, path[1:], ibjax)]
+    for name in package.__all__
+    if not inspect.ismodule(getattr(package, name))
+}
 
 
 @pytest.mark.parametrize(
@@ -43,26 +52,34 @@ def test_notebook(notebook):
 
 
 def test_the_reference_has_every_public_name():
-    reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    names = [*ibjax.__all__, *ibjax.info.__all__, *ibjax.learn.__all__, *ibjax.graph.__all__]
-    names += [*ibjax.sequence.__all__, *ibjax.compress.__all__, *ibjax.channel.__all__]
-    names += ibjax.plot.__all__
-    assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []
+    shown = re.findall(r"^::: (\S+)", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
+    assert sorted(PUBLIC.keys() - set(shown)) == []
 
 
 @pytest.mark.filterwarnings("ignore:More than 20 figures")
 def test_docstrings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = [module.name for module in pkgutil.walk_packages(ibjax.__path__, "ibjax.")]
-    known = {"ibjax": ibjax, "np": np}
+    known = {"ibjax": ibjax, "jax": jax, "np": np}
     results = [doctest.testmod(importlib.import_module(name), extraglobs=known) for name in names]
     assert sum(result.attempted for result in results)
     assert not sum(result.failed for result in results)
 
 
-def test_every_public_signature_can_be_read():
+def test_every_public_method_has_a_signature_that_can_be_read():
     """`jit` and `help` read it, and would fail on a type that is imported only for checking."""
-    packages = ibjax, ibjax.info, ibjax.graph, ibjax.sequence, ibjax.learn, ibjax.channel
-    found = [getattr(package, name) for package in packages for name in package.__all__]
-    found += [method for one in found if inspect.isclass(one) for method in vars(one).values()]
-    assert all(inspect.signature(one) for one in found if inspect.isfunction(one))
+    methods = [own for one in PUBLIC.values() if inspect.isclass(one) for own in vars(one).values()]
+    assert len([inspect.signature(one) for one in methods if inspect.isfunction(one)]) > 50
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_function_has_real_types_and_a_whole_docstring(name):
+    if inspect.isfunction(function := PUBLIC[name]):
+        text = inspect.getdoc(function)
+        arguments = inspect.signature(function).parameters
+        assert [own for own in arguments if f"\n    {own}: " not in text] == []
+        assert "\nReturns:\n" in text
+        assert "\nExamples:\n" in text
+        assert "Any" not in str(inspect.signature(function))
+    else:
+        assert function.__doc__

@@ -47,8 +47,29 @@ def test_the_benchmark_has_every_public_function():
 
 def test_help_and_tables_do_not_wait_for_jax():
     program = (
-        "import sys; sys.argv = ['ibjax']; import ibjax.cli; assert 'numpy' not in sys.modules; "
+        "import sys; import ibjax.cli; assert 'numpy' not in sys.modules; "
         "import ibjax.graph; ibjax.info.pairwise_information; ibjax.compress.compress_picture; "
         "ibjax.sequence.load; assert 'jax' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_table_is_a_jax_value_and_the_solver_may_first_load_under_jit():
+    program = (
+        "import ibjax; joint = ibjax.count('aab', 'xxy'); import jax; "
+        "jax.jit(lambda table: ibjax.limits(table))(joint); "
+        "assert ibjax.solve(joint, 0.9).converged"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_without_constriction_only_compression_fails(tmp_path):
+    program = "import sys; sys.modules['constriction'] = None; from ibjax.cli import main; main()"
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,x\n2,y\n" * 50)
+
+    def run(*arguments):
+        command = [sys.executable, "-c", program, *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    assert run("entropy", "t.csv").returncode == 0
+    assert "Error: compression needs the constriction package" in run("compress", "t.csv").stderr

@@ -16,9 +16,10 @@ from jax.typing import ArrayLike, DTypeLike
 from ibjax.arrays import Numbers, is_traced, namespace
 from ibjax.bottleneck.kernel.table import Joint3
 from ibjax.bottleneck.runtime import memory
-from ibjax.info.joint import AxisLabels, Joint, unlabel
+from ibjax.bottleneck.tables import Joint
+from ibjax.info.joint import AxisLabels, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, to_dense, with_z
-from ibjax.inputs import as_count
+from ibjax.inputs import as_count, check_finite, check_masses
 from ibjax.programs import device_of, outside_transforms
 
 if TYPE_CHECKING:
@@ -30,9 +31,6 @@ type JointLike = NumbersLike | Joint | DataFrame | Series | sparray | spmatrix
 
 # An encoder's rows may miss a sum of 1 by this much, as a printed one's do.
 ROW_SUM_ERROR = 1e-3
-
-# Here, so that counting and estimating need no JAX.
-jax.tree_util.register_dataclass(Joint, ["counts"], ["labels"], drop_fields=["series"])
 
 
 def arrays_in(*arguments: object) -> list[Array]:
@@ -51,15 +49,14 @@ def as_numbers(value: JointLike, name: str) -> Numbers:
         array = np.asarray(value, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinite'} values")
+    check_finite(array, name)
     return array
 
 
 def as_masses(value: JointLike, name: str) -> Numbers:
     array = as_numbers(value, name)
-    if not is_traced(array) and (array < 0).any():
-        raise ValueError(f"{name} contains negative values, such as {array.min():g}")
+    if isinstance(array, np.ndarray):
+        check_masses(array, name)
     return array
 
 

@@ -33,6 +33,8 @@ from ibjax.info.sparse import is_sparse
 from ibjax.info.units import LN2, TINY
 from ibjax.programs import Program
 
+__all__ = ["Posteriors", "best_response", "decoder", "objective", "posteriors", "step", "surrogate"]
+
 einsum = functools.partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
 

@@ -20,7 +20,7 @@ from ibjax.bottleneck.kernel.lanes import Solved
 from ibjax.bottleneck.kernel.measure import value
 from ibjax.bottleneck.kernel.table import Joint3, product, row_masses
 from ibjax.bottleneck.runtime.flow import fetch
-from ibjax.display import Summary, concrete, shown_by, summarise_fields
+from ibjax.display import Column, Summary, concrete, shown_by, summarise_fields
 from ibjax.files import PathLike
 from ibjax.info.joint import AxisLabels, Labels
 from ibjax.info.units import TINY
@@ -56,7 +56,7 @@ def summarise(solution: Solution) -> Summary:
         return summarise_fields("Solution", fields | {"clusters": solution.clusters_in_use()})
     groups = solution.groups() if np.isfinite(encoder).all() else []
     members = [", ".join(map(str, group[:25])) for group in groups]
-    columns = [("size", list(map(len, groups))), ("group", members)]
+    columns: list[Column] = [("size", list(map(len, groups))), ("group", members)]
     return Summary(summarise_fields("Solution", fields).title, columns)
 
 

@@ -35,7 +35,7 @@ def pair_up(overlap: Numbers) -> Numbers:
         swaps = (best[each, best] == index) & (gains[each, index, best] > LEAST_GAIN)
         return xp.where(swaps, state[0][each, best], state[0]), swaps.any()
 
-    start = xp.broadcast_to(index, overlap.shape[:2]), np.True_
+    start: tuple[Numbers, Flag] = xp.broadcast_to(index, overlap.shape[:2]), np.True_
     return flow.while_loop(lambda state: state[1], one_round, start, overlap)[0]
 
 

@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Numbers
 from ibjax.channel.channels import deviation
 from ibjax.channel.code import BITS, Code, to_numbers
 from ibjax.inputs import as_count
@@ -19,9 +19,9 @@ from ibjax.inputs import as_count
 class Linear(Code):
     """A group of bits is one Gray-coded level, θ. Its symbols are θ·gains + heard @ reactions."""
 
-    gains: Any = dataclasses.field(repr=False)  # [uses of a group]
-    reactions: Any = dataclasses.field(repr=False)  # strictly upper triangular
-    estimator: Any = dataclasses.field(repr=False)  # of θ, from what is received
+    gains: Numbers = dataclasses.field(repr=False)  # [uses of a group]
+    reactions: Numbers = dataclasses.field(repr=False)  # strictly upper triangular
+    estimator: Numbers = dataclasses.field(repr=False)  # of θ, from what is received
     bits: int = dataclasses.field(metadata={"static": True})
 
     @property
@@ -39,10 +39,10 @@ class Linear(Code):
         count, levels = 2**self.group, received.reshape(-1, len(self.gains)) @ self.estimator
         places = jnp.round(levels / spacing(count) + (count - 1) / 2).clip(0, count - 1)
         bits = gray(places.astype(jnp.int32))[:, None] >> np.arange(self.group) & 1
-        return bits.reshape(-1, self.bits) > 0
+        return jnp.reshape(bits, (-1, self.bits)) > 0
 
 
-def gray(numbers: Any) -> Any:
+def gray(numbers: Numbers) -> Numbers:
     return numbers ^ numbers >> 1
 
 
@@ -52,7 +52,18 @@ def spacing(count: int) -> float:
 
 
 def repetition(bits: int = BITS) -> Code:
-    """Each bit three times, as ±1."""
+    """Each bit three times, as ±1.
+
+    Args:
+        bits: in a block.
+
+    Returns:
+        A `Code` of three uses for each bit.
+
+    Examples:
+        >>> ibjax.channel.repetition(50).uses
+        150
+    """
     ones = np.ones(3, np.float32)
     return Linear(ones, np.zeros((3, 3), np.float32), ones / 3, as_count(bits, "bits"))
 
@@ -84,8 +95,20 @@ def schalkwijk_kailath(
     """Send a level, and then correct the receiver's estimate of it in every other use.
 
     Up to five bits share a level: as many as give the fewest errors at these SNRs.
+
+    Args:
+        snr_db: in decibels. The noise has the variance 10^(−SNR/10); None is no noise.
+        feedback_snr_db: likewise for the feedback.
+        bits: in a block.
+
+    Returns:
+        A `Code` of three uses for each bit.
+
+    Examples:
+        >>> ibjax.channel.error_rate(ibjax.channel.schalkwijk_kailath(0), 0, max_bits=9999).errors
+        0
     """
-    variances = max(deviation(snr_db) ** 2, 1e-12), deviation(feedback_snr_db) ** 2
+    variances = max(float(deviation(snr_db)) ** 2, 1e-12), float(deviation(feedback_snr_db)) ** 2
     groups = [group for group in range(1, 6) if as_count(bits, "bits") % group == 0]
     _, code = min((corrections(group, *variances) for group in groups), key=lambda pair: pair[0])
     return dataclasses.replace(code, bits=bits)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import ArrayLike
 
+from ibjax.arrays import Numbers
 from ibjax.channel.channels import as_bits
 
 BITS = 50
@@ -17,7 +18,7 @@ BITS = 50
 CHUNK = 256
 
 
-def as_blocks(values: Any, length: int, name: str) -> Any:
+def as_blocks(values: ArrayLike, length: int, name: str) -> Numbers:
     array = values if isinstance(values, jax.Array) else np.asarray(values)
     if array.shape[-1:] != (length,):
         raise ValueError(
@@ -62,7 +63,7 @@ class Code(abc.ABC):
     def guess(self, received: Array) -> Array:
         """The bits, as booleans."""
 
-    def encode(self, bits: Any, forward_noise: Any, feedback_noise: Any) -> Array:
+    def encode(self, bits: ArrayLike, forward_noise: ArrayLike, feedback_noise: ArrayLike) -> Array:
         """Symbols [blocks, uses], for bits [blocks, bits] and two noises [blocks, uses]."""
         bits = as_blocks(as_bits(bits), self.bits, "bits")
         noises = {"forward_noise": forward_noise, "feedback_noise": feedback_noise}
@@ -74,7 +75,7 @@ class Code(abc.ABC):
             )
         return by_chunks(self, "send", bits, (forward + feedback).astype(np.float32))
 
-    def decode(self, received: Any) -> Array:
+    def decode(self, received: ArrayLike) -> Array:
         """Bits [blocks, bits], from the symbols plus the forward noise."""
         received = as_blocks(received, self.uses, "received").astype(np.float32)
         return by_chunks(self, "guess", received).astype(jnp.int32)

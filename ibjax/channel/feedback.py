@@ -7,7 +7,6 @@ rounds of feedback, and the encoder can save its power for the rare group that i
 
 import dataclasses
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,26 +15,23 @@ from jax import Array, lax
 
 from ibjax.channel.code import BITS, Code, to_numbers
 from ibjax.files import PathLike
+from ibjax.layers import Tensor, Weights, random_matrix
 from ibjax.saving import save_model
 
 KIND, WIDTH, HEAD = "feedback code", 32, 64
 GROUP, USES = 3, 9  # bits that are coded together, and their uses of the channel
 # Just under 1, so that the error in measuring the power cannot take it over.
 POWER = 0.995
-Weights = dict[str, Any]
 
 
-def signs_of(messages: Any) -> Any:
+def signs_of(messages: Tensor) -> Tensor:
     return 2 * (messages[:, None] >> np.arange(GROUP) & 1) - 1
 
 
 def first_weights(seed: int) -> Weights:
     rng = np.random.default_rng(seed)
-
-    def random(*shape: int) -> np.ndarray:
-        return rng.normal(0, shape[-2] ** -0.5, shape)
-
-    weights = {
+    random = functools.partial(random_matrix, rng)
+    weights: Weights = {
         "messages": signs_of(np.arange(2**GROUP)) @ random(GROUP, WIDTH),
         "direct": 6 * np.eye(USES, GROUP),  # As in Deepcode, the bits themselves go first.
         "shares": np.ones(USES),
@@ -54,19 +50,19 @@ def first_weights(seed: int) -> Weights:
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def cells_of(weights: Weights, side: str) -> list[Array]:
+def cells_of(weights: Weights, side: str) -> list[Tensor]:
     """Each use has a cell of its own, which learns faster than one for all."""
     return [weights[f"{side}_{name}"] for name in ("gains", "bias", "in_matrix", "back_matrix")]
 
 
-def advanced(cell: list[Array], state: Array, *inputs: Array) -> Array:
+def next_state(cell: list[Tensor], state: Array, *inputs: Array) -> Array:
     gains, bias, inward, back = cell
     drive = sum(value[:, None] * gain for value, gain in zip(inputs, gains, strict=True)) + bias
     return 0.8 * state + jax.nn.relu(state @ inward + drive) @ back
 
 
 def symbols_for(
-    weights: Weights, messages: Array, heard: Array, importance: Any = None
+    weights: Weights, messages: Array, heard: Array, importance: Tensor | None = None
 ) -> tuple[Array, Array]:
     """Symbols [uses, groups], and each use's mean and variance before it is normalised.
 
@@ -76,7 +72,7 @@ def symbols_for(
 
     def step(carried: tuple, inputs: tuple) -> tuple:
         (state, last, last_heard), (cell, out, share, moments, own, heard) = carried, inputs
-        state = advanced(cell, state, last + last_heard, last_heard)
+        state = next_state(cell, state, last + last_heard, last_heard)
         raw = jax.nn.relu(state) @ out + own
         if importance is not None:
             mean = raw @ importance
@@ -97,7 +93,7 @@ def logits_for(weights: Weights, received: Array) -> Array:
         cells_of(weights, "decoder"),
     )
     state, _ = lax.scan(
-        lambda state, use: (advanced(use[0], state, use[1]), None), blank, (cells, received)
+        lambda state, use: (next_state(use[0], state, use[1]), None), blank, (cells, received)
     )
     hidden = jnp.hstack([state, received.T]) @ weights["head_matrix"] + weights["head_bias"]
     return jax.nn.relu(hidden) @ weights["head_out"]
@@ -133,4 +129,5 @@ class FeedbackCode(Code):
         return votes[:, :BITS].at[:, : -BITS % GROUP].add(votes[:, BITS:]) > 0
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write it to a file, for `load_feedback_code(path=...)`."""
         save_model(path, KIND, dataclasses.asdict(jax.device_get(self)), overwrite)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +14,13 @@ from ibjax.channel.feedback import (
     KIND,
     USES,
     FeedbackCode,
-    Weights,
     first_weights,
     logits_for,
     signs_of,
     symbols_for,
 )
 from ibjax.files import PathLike
+from ibjax.layers import Weights
 from ibjax.saving import load_model
 from ibjax.seeds import Seed, as_seed
 from ibjax.training import Progress, muon, train
@@ -36,7 +35,20 @@ CALIBRATION = 2**15, 64  # groups at a time, and times
 def load_feedback_code(
     feedback_snr_db: float | None = None, *, snr_db: float = 0, path: PathLike | None = None
 ) -> FeedbackCode:
-    """A shipped code, or the one that was saved at `path`. None is noiseless feedback."""
+    """A shipped feedback code, or one of your own.
+
+    Args:
+        feedback_snr_db: 10, 20, or None for noiseless feedback.
+        snr_db: 0, which all the shipped codes are for.
+        path: a file that `FeedbackCode.save` wrote, in place of those.
+
+    Returns:
+        A `FeedbackCode`.
+
+    Examples:
+        >>> ibjax.channel.load_feedback_code(20).uses
+        153
+    """
     if path is None:
         if deviation(snr_db) != 1 or (
             deviation(feedback_snr_db) and feedback_snr_db not in SHIPPED
@@ -50,7 +62,7 @@ def load_feedback_code(
     return jax.device_put(load_model(path, {KIND: FeedbackCode}))
 
 
-def draws(size: int, forward: float, feedback: float, rng: Any) -> Iterator[tuple]:
+def draws(size: int, forward: float, feedback: float, rng: np.random.Generator) -> Iterator[tuple]:
     """Messages, forward noise, both noises, and each group's importance."""
     while True:
         normal = rng.standard_normal((2, USES, size), np.float32)
@@ -98,15 +110,30 @@ def train_feedback_code(
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
 ) -> FeedbackCode:
-    """A code for 50 bits in 153 uses, at these SNRs. None is noiseless feedback."""
-    noises = deviation(snr_db), deviation(feedback_snr_db)
+    """Train a code for 50 bits in 153 uses, on the cross-entropy of its bits.
+
+    Args:
+        snr_db: in decibels. The noise has the variance 10^(−SNR/10); None is no noise.
+        feedback_snr_db: likewise for the feedback.
+        steps: of the optimiser.
+        seed: an integer or a JAX key.
+        progress: called with the step, the steps and the loss.
+        checkpoint: a file that the run is saved in twice a minute, and resumed from.
+
+    Returns:
+        A `FeedbackCode`.
+
+    Examples:
+        >>> code = ibjax.channel.train_feedback_code(0, 15)  # doctest: +SKIP
+    """
+    noises = float(deviation(snr_db)), float(deviation(feedback_snr_db))
     if not noises[0]:
         raise ValueError("snr_db must be finite: a channel without noise needs no code")
     seed = as_seed(seed)
     batches = draws(BATCH, *noises, np.random.default_rng([seed, 0]))
     weights = first_weights(seed)
     weights = train(
-        weights, loss, np.float32(0.7), batches, steps, LEARNING_RATE, progress, checkpoint, muon
+        weights, loss, jnp.float32(0.7), batches, steps, LEARNING_RATE, progress, checkpoint, muon
     )
     fresh = draws(CALIBRATION[0], *noises, np.random.default_rng([seed, 1]))
     return FeedbackCode(calibrated(weights, fresh), snr_db, feedback_snr_db)

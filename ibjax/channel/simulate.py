@@ -1,7 +1,7 @@
 """A code's bit error rate, by simulation."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,12 +17,26 @@ from ibjax.seeds import Seed, as_seed
 
 # XLA keeps a CPU's small steps on one core, so batches run side by side.
 BATCH_BITS, SIDE_BY_SIDE = 102_400, 2
+# Folds the 64 bits of a seed into the 32 that JAX takes.
+PRIME = 2**31 - 1
 
 
 @brief
 class ErrorRate(NamedTuple):
-    rate: float  # of bits
-    low: float  # and its 95% confidence interval
+    """What a simulation saw.
+
+    Attributes:
+        rate: the share of bits that were wrong.
+        low: the lower end of its 95% interval.
+        high: the upper end.
+        errors: the bits that were wrong.
+        bits: the bits that were sent.
+        block_rate: the share of blocks with an error.
+        power: the mean square of the symbols.
+    """
+
+    rate: float
+    low: float
     high: float
     errors: int
     bits: int
@@ -31,7 +45,7 @@ class ErrorRate(NamedTuple):
 
 
 @jax.jit(static_argnames="blocks")
-def one_batch(code: Code, key: Array, number: Any, snrs: tuple, blocks: int) -> tuple[Array, Array]:
+def one_batch(code: Code, key: Array, number: int, snrs: tuple, blocks: int) -> tuple[Array, Array]:
     """Each block's errors, and the mean power."""
     keys = jax.random.split(jax.random.fold_in(key, number))
     bits = jax.random.bernoulli(keys[0], shape=(blocks, code.bits))
@@ -57,7 +71,18 @@ def error_rate(
     max_bits: int = 10**8,
     seed: Seed = 0,
 ) -> ErrorRate:
-    """Send random bits until `errors` are wrong, or `max_bits` are sent, in whole batches.
+    """Send random bits over the Gaussian channel, in whole batches, and count the wrong ones.
+
+    Args:
+        code: a `Code`.
+        snr_db: in decibels. The noise has the variance 10^(−SNR/10); None is no noise.
+        feedback_snr_db: likewise for the feedback.
+        errors: stop once this many are wrong.
+        max_bits: or once this many are sent.
+        seed: an integer or a JAX key.
+
+    Returns:
+        An `ErrorRate`.
 
     Examples:
         >>> from ibjax.channel import repetition
@@ -72,9 +97,7 @@ def error_rate(
     )
     blocks = max(min(BATCH_BITS, -(-max_bits // SIDE_BY_SIDE)) // code.bits, 1)
     sizes, seen = np.arange(code.bits + 1), np.zeros(code.bits + 1, np.int64)
-    key = jax.random.wrap_key_data(
-        np.array(divmod(as_seed(seed) % 2**64, 2**32), np.uint32), impl="threefry2x32"
-    )
+    key = jax.random.key(as_seed(seed) % PRIME)
     powers: list[float] = []
 
     def run(number: int) -> tuple:

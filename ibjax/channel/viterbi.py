@@ -53,5 +53,16 @@ class Convolutional(Code):
 
 
 def convolutional(bits: int = BITS) -> Code:
-    """The code of memory 6 with generators 133, 171 and 165 in octal."""
+    """The code of memory 6 with generators 133, 171 and 165 in octal.
+
+    Args:
+        bits: in a block.
+
+    Returns:
+        A `Code` of three uses for each bit. It is tail-biting, and ignores feedback.
+
+    Examples:
+        >>> ibjax.channel.convolutional(50).uses
+        150
+    """
     return Convolutional(as_count(bits, "bits", MEMORY + 1))

@@ -4,9 +4,11 @@ import io
 import signal
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+import ibjax
 from ibjax.cli import channel, graph, pictures, text
 from ibjax.cli.compress import compress, decompress
 from ibjax.cli.curve import curve
@@ -33,6 +35,21 @@ app.add_typer(channel.app, name="channel")
 app.add_typer(graph.app, name="graph")
 
 
+def show_version(asked: bool) -> None:
+    if asked:
+        print(f"ibjax {ibjax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # Redirected on Windows, stdout is in a code page that lacks λ and most users' labels.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -43,6 +60,6 @@ def main() -> None:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
             app()
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         note(f"Error: {error}")
         sys.exit(1)

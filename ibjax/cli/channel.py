@@ -4,8 +4,9 @@ import enum
 import itertools
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -39,7 +40,7 @@ def finite(decibels: float) -> float | None:
     return None if decibels == math.inf else decibels
 
 
-def shown(row: dict[str, Any]) -> dict[str, Any]:
+def shown(row: Mapping[str, object]) -> dict[str, object]:
     feedback = row["feedback_snr_db"]
     return {
         "code": row["code"],

@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import ibjax
-from ibjax.cli import options, report
+from ibjax.cli import options, reading, report
 from ibjax.cli.options import Encoding, Force, Separator, TableFile
 from ibjax.cli.output import note, say, working
 
@@ -78,9 +78,9 @@ def curve(
         if rate or relevance:
             raise ValueError("--groups goes with the whole curve, not with --rate or --relevance")
     with working("Reading"):
-        how = options.Reading(encoding, separator, header, missing, categorical, continuous)
+        how = reading.Reading(encoding, separator, header, missing, categorical, continuous)
         roles = Roles(x, y, z, weights)
-        text = options.read_text_table(file, roles.names, how)
+        text = reading.read_text_table(file, roles.names, how)
         samples = None if bins else features_of(text, roles, how)
     title = f"X = {', '.join(x)}; Y = {y}" + (f"; Z = {z}" if z else "")
     if samples is not None:
@@ -154,7 +154,7 @@ def affordable(joint: ibjax.Joint, clusters: int | None, noise: bool) -> tuple[i
 
 def points_at(
     joint: ibjax.Joint, rates: Numbers, relevances: Numbers, clusters: int | None
-) -> dict[str, Any]:
+) -> report.Columns:
     import numpy as np
 
     asked = (ibjax.relevance_at, rates), (ibjax.rate_for, relevances)
@@ -165,7 +165,7 @@ def points_at(
 
 def noise_checks(
     joint: ibjax.Joint, solution: ibjax.Solution, clusters: int | None
-) -> dict[str, Any]:
+) -> report.Columns:
     import numpy as np
 
     from ibjax.info.sparse import to_sparse

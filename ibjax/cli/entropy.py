@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ibjax.cli import options
+from ibjax.cli import options, reading
 from ibjax.cli.output import note, print_table, say
 
 
@@ -33,8 +33,8 @@ def entropy(
     from ibjax.info.tally import Tally
 
     estimator(method)
-    how = options.Reading(encoding, separator, header, missing, categorical, continuous)
-    frame = options.read_values(file, columns, how, bins)
+    how = reading.Reading(encoding, separator, header, missing, categorical, continuous)
+    frame = reading.read_values(file, columns, how, bins)
     learned, codes = learn_table(frame, bins)
     names, tally = list(frame), Tally(codes)
     pairs = pairs_of(tally, method)

@@ -11,7 +11,7 @@ from typing import Annotated, TextIO
 from typer import Argument, Option, Typer
 
 import ibjax
-from ibjax.cli import options
+from ibjax.cli import options, reading
 from ibjax.cli.output import inert, print_table, say, working
 from ibjax.display import printable
 from ibjax.files import atomically, check_writable
@@ -63,8 +63,8 @@ def learn(
     from ibjax.cli.header import known_name
 
     check_writable(model, force, sources=[file])
-    how = options.Reading(encoding, separator, header, missing, categorical, continuous)
-    frame, graph = options.read_values(file, columns, how, bins), ibjax.graph
+    how = reading.Reading(encoding, separator, header, missing, categorical, continuous)
+    frame, graph = reading.read_values(file, columns, how, bins), ibjax.graph
     names = list(frame)
     required, forbidden = (
         [(a, known_name(b, names)) for a, b in (pair(edge, ":", names) for edge in edges or ())]

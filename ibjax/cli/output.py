@@ -3,8 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -32,7 +31,7 @@ def note(text: str) -> None:
     error_console().print(printable(text), soft_wrap=True)
 
 
-def cell(value: Any) -> str:
+def cell(value: object) -> str:
     if value is None:
         return "no estimate"
     if isinstance(value, bool):
@@ -40,7 +39,7 @@ def cell(value: Any) -> str:
     return f"{value:z.4f}" if isinstance(value, float) else printable(value)
 
 
-def print_table(rows: list[dict[str, Any]]) -> None:
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     """With the keys as the header, and text to the left."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name, value in rows[0].items():

@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import ibjax
 from ibjax.cli.output import print_table, say
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+type Columns = dict[str, np.ndarray]
 type Row = dict[str, object]
 
 
-def scores(joint: ibjax.Joint, found: ibjax.Solution | ibjax.Frontier) -> dict[str, np.ndarray]:
+def scores(joint: ibjax.Joint, found: ibjax.Solution | ibjax.Frontier) -> Columns:
     """The columns of a curve, with what any encoder could still gain at each λ."""
     import numpy as np
 
@@ -36,7 +37,7 @@ def scores(joint: ibjax.Joint, found: ibjax.Solution | ibjax.Frontier) -> dict[s
     return columns | {"gap": np.asarray(gap.bits), "proven": np.asarray(gap.proven)}
 
 
-def records(columns: dict[str, np.ndarray]) -> list[Row]:
+def records(columns: Columns) -> list[Row]:
     """One dict of plain Python values for each λ."""
     lists = (column.tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
@@ -56,7 +57,7 @@ def print_curve(rows: list[Row], joint: ibjax.Joint) -> None:
 
 
 def show_path(
-    path: dict[str, Any],
+    path: Columns,
     rates: list[float] | None,
     relevances: list[float] | None,
     title: str,
@@ -92,7 +93,7 @@ def show_path(
 
 
 def print_groups(solution: ibjax.Solution) -> None:
-    def name(label: Any) -> str:
+    def name(label: object) -> str:
         return (
             f"({', '.join(map(name, label))})"
             if isinstance(label, tuple)
@@ -112,16 +113,22 @@ def check_plot(path: Path, force: bool, *sources: Path) -> None:
 
 
 def save_plot(
-    solution: ibjax.Solution, joint: ibjax.Joint, title: str, path: Path, force: bool, **noise: Any
+    solution: ibjax.Solution,
+    joint: ibjax.Joint,
+    title: str,
+    path: Path,
+    force: bool,
+    **noise: np.ndarray,
 ) -> None:
-    def draw(ax: Any) -> None:
-        ibjax.plot.curve(solution, joint, ax, **noise)
+    def draw(ax: Axes) -> None:
+        held_out, floor = noise.get("held_out"), noise.get("floor")
+        ibjax.plot.curve(solution, joint, ax, held_out=held_out, floor=floor)
         ax.set_title(printable(title), parse_math=False, fontsize="medium")
 
     save_figure(draw, path, force)
 
 
-def save_figure(draw: Callable, path: Path, force: bool) -> None:
+def save_figure(draw: Callable[[Axes], object], path: Path, force: bool) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(layout="constrained", dpi=150)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ibjax.cli.options import Reading, parsed
 from ibjax.cli.output import note
+from ibjax.cli.reading import Reading, parsed
 from ibjax.info.columns import BINS, MOST_INTEGERS, Column, learn_column, spelling, warn_of_bins
 from ibjax.info.counting import count
 from ibjax.info.joint import Joint

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ibjax.cli import header as headers
 from ibjax.cli.header import Row
-from ibjax.cli.options import open_text
+from ibjax.cli.opening import open_text
 
 MAX_BYTES = 2_000_000_000
 # How far down a header may stand, below titles and notes.

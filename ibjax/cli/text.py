@@ -8,7 +8,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import ibjax
-from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, check_outputs, open_text
+from ibjax.cli.opening import open_text
+from ibjax.cli.options import Checkpoint, Encoding, Force, Seed, check_outputs
 from ibjax.cli.output import reporter, say, working
 from ibjax.files import atomically
 

@@ -53,9 +53,15 @@ def best_block(data: bytes, recurrent: bool) -> Block:
 
 
 def compress(data: bytes, *, recurrent: bool = False, coder: str | None = None) -> bytes:
-    """An archive of any bytes, by whichever coder makes the smallest.
+    """Compress any bytes without loss, by whichever coder makes the smallest archive.
 
-    `recurrent` also tries a network trained on the data. `coder` uses that one and no other.
+    Args:
+        data: up to 2 GiB.
+        recurrent: also try a network that is trained on the data.
+        coder: use only this one: "table", "context", "recurrent", "xz", "bzip2" or "ppmd".
+
+    Returns:
+        The archive.
 
     Examples:
         >>> decompress(compress(b"abracadabra"))
@@ -140,12 +146,34 @@ def blocks_in(archive: bytes) -> list[Block]:
 
 
 def coders_in(archive: bytes) -> list[str]:
-    """The coder that won each block of an archive."""
+    """Which coders an archive uses.
+
+    Args:
+        archive: from `compress`.
+
+    Returns:
+        The name of each block's coder.
+
+    Examples:
+        >>> coders_in(compress(b"abracadabra", coder="xz"))
+        ['xz']
+    """
     return [block.coder for block in blocks_in(bytes(archive))]
 
 
 def decompress(archive: bytes) -> bytes:
-    """The bytes that were compressed, or a ValueError that says why not."""
+    """Restore an archive, or raise a ValueError that says why not.
+
+    Args:
+        archive: from `compress`.
+
+    Returns:
+        The bytes that were compressed.
+
+    Examples:
+        >>> decompress(compress(b"abracadabra"))
+        b'abracadabra'
+    """
     found = blocks_in(archive := bytes(archive))
     with decoding():
         data = b"".join(block.restore(archive[len(SIGNATURE)]) for block in found)

@@ -8,18 +8,25 @@ and one differing bit would garble all that follows.
 import decimal
 import functools
 from collections.abc import Generator
-from typing import Any
 
-import constriction
 import numpy as np
+from numpy.typing import ArrayLike
 
-Model = Generator[Any, np.ndarray, Any]
+try:
+    import constriction
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "compression needs the constriction package, which has no wheel for this Python or this "
+        "processor: use Python 3.14, or build it with `pip install 'constriction<0.6'` and Rust"
+    ) from error
+
+Model = Generator[ArrayLike, np.ndarray]
 FAMILY = constriction.stream.model.Categorical(perfect=False)
 BERNOULLI = constriction.stream.model.Bernoulli(perfect=False)
 UNIFORM = constriction.stream.model.Uniform()
 
 
-def as_chances(frequencies: Any) -> np.ndarray:
+def as_chances(frequencies: ArrayLike) -> np.ndarray:
     """Whole numbers in float64, which holds them and their sums exactly."""
     array = np.asarray(frequencies)
     if array.dtype.kind not in "iu" or array.ndim != 2 or array.shape[1] < 2 or array.min() < 0:
@@ -36,7 +43,7 @@ class Writer:
     def __init__(self) -> None:
         self.encoder = constriction.stream.queue.RangeEncoder()
 
-    def code(self, frequencies: Any, symbols: Any) -> np.ndarray:
+    def code(self, frequencies: ArrayLike, symbols: np.ndarray) -> np.ndarray:
         chances, row = as_chances(frequencies), symbols.astype(np.int32, casting="same_kind")
         if row.shape != chances.shape[:1] or not 0 <= row.min() <= row.max() < chances.shape[1]:
             raise ValueError(
@@ -45,7 +52,7 @@ class Writer:
         self.encoder.encode(row, FAMILY, chances)
         return row
 
-    def code_uniform(self, sizes: np.ndarray, symbols: Any) -> np.ndarray:
+    def code_uniform(self, sizes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
         self.encoder.encode(symbols.astype(np.int32), UNIFORM, sizes.astype(np.int32))
         return symbols
 
@@ -63,16 +70,16 @@ class Reader:
         words = np.frombuffer(data, "<u4").astype(np.uint32)
         self.decoder = constriction.stream.queue.RangeDecoder(words)
 
-    def read(self, family: Any, parameters: np.ndarray) -> np.ndarray:
+    def read(self, family: object, parameters: np.ndarray) -> np.ndarray:
         try:
             return self.decoder.decode(family, parameters)
         except AssertionError as error:
             raise ValueError("the data was not encoded with this model") from error
 
-    def code(self, frequencies: Any, _: Any = None) -> np.ndarray:
+    def code(self, frequencies: ArrayLike, _: np.ndarray | None = None) -> np.ndarray:
         return self.read(FAMILY, as_chances(frequencies))
 
-    def code_uniform(self, sizes: np.ndarray, _: Any = None) -> np.ndarray:
+    def code_uniform(self, sizes: np.ndarray, _: np.ndarray | None = None) -> np.ndarray:
         return self.read(UNIFORM, sizes.astype(np.int32))
 
     def code_bits(self, chances: np.ndarray, _: np.ndarray | None = None) -> np.ndarray:
@@ -82,8 +89,24 @@ class Reader:
 type Coder = Reader | Writer
 
 
-def encode(symbols: Any, model: Model) -> bytes:
-    """Symbols [steps, streams]. A symbol whose frequency is 0 costs 24 bits."""
+def encode(symbols: ArrayLike, model: Model) -> bytes:
+    """Range-code symbols in about Σ −log₂ p bits. One whose frequency is 0 costs 24.
+
+    Args:
+        symbols: [steps, streams].
+        model: a generator that yields integer frequencies [streams, alphabet] for each step, and is
+            sent its symbols.
+
+    Returns:
+        The code.
+
+    Examples:
+        >>> def fair_coins():
+        ...     while True:
+        ...         yield [[1, 1]]
+        >>> len(encode([[1]] * 800, fair_coins()))
+        104
+    """
     writer, last = Writer(), None
     for row in np.ascontiguousarray(symbols):
         last = writer.code(next(model) if last is None else model.send(last), row)
@@ -91,7 +114,23 @@ def encode(symbols: Any, model: Model) -> bytes:
 
 
 def decode(data: bytes, steps: int, model: Model) -> np.ndarray:
-    """The inverse of `encode`, with a fresh model. It cannot tell if `data` was cut short."""
+    """The inverse of `encode`. It cannot tell if the code was cut short.
+
+    Args:
+        data: the code.
+        steps: how many were encoded.
+        model: a fresh one, like the encoder's.
+
+    Returns:
+        The symbols, [steps, streams].
+
+    Examples:
+        >>> def fair_coins():
+        ...     while True:
+        ...         yield [[1, 1]]
+        >>> decode(encode([[1], [0]], fair_coins()), 2, fair_coins()).tolist()
+        [[1], [0]]
+    """
     reader = Reader(data)
     rows: list[np.ndarray] = []
     for _ in range(steps):

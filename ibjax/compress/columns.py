@@ -70,7 +70,7 @@ def code(coder: Coder, cells: np.ndarray, columns: list[Column]) -> None:
     children = np.concatenate([tree.children for tree in trees])
     firsts = np.cumsum([0, *(len(tree.children) for tree in trees)])[:-1]
     sources = np.array([sources_of(cells, known + i, own) for i, own in enumerate(columns)]).T
-    fixed = [range(len(columns)), sizes, steps, [tree.root for tree in trees], firsts]
+    fixed = np.stack([np.arange(len(columns)), sizes, steps, [tree.root for tree in trees], firsts])
     column, size, stepped, root, first = np.repeat(fixed, streams, 1)
     sources = np.repeat(sources, streams, 1)
     contexts = CONTEXTS if streams * length < MANY_ROWS else CONTEXTS[:4]

@@ -94,7 +94,7 @@ def encode(data: bytes) -> bytes | None:
 
 
 def decode(payload: bytes, size: int) -> bytes:
-    used, cuts, coded = unpack(payload, bytes, bytes, bytes)
+    used, cuts, coded = unpack(payload, 3)
     is_used = np.unpackbits(np.frombuffer(used, np.uint8), count=256)
     if len(alphabet := bytes(value for value in ORDER if is_used[value])) < 2:
         raise ValueError("an alphabet has fewer than two bytes")

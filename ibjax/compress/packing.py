@@ -1,7 +1,5 @@
 """Numbers and byte strings, one after another. A number is LEB128; a string follows its length."""
 
-from typing import Any
-
 
 def pack(*fields: int | bytes) -> bytes:
     parts = []
@@ -40,6 +38,7 @@ class Fields:
         return self.data[self.place - length : self.place]
 
 
-def unpack(data: bytes, *kinds: type) -> list[Any]:
+def unpack(data: bytes, count: int) -> list[bytes]:
+    """The first `count` strings."""
     fields = Fields(data)
-    return [fields.string() if kind is bytes else fields.number() for kind in kinds]
+    return [fields.string() for _ in range(count)]

@@ -50,7 +50,7 @@ def from_symbols(symbols: np.ndarray, starts: np.ndarray, size: int, stepped: in
     return (starts + (symbols >> 1 ^ -(symbols & 1)).cumsum(0)) % size if stepped else symbols
 
 
-def gammaln(x: np.ndarray | float) -> np.ndarray:
+def gammaln(x: np.ndarray) -> np.ndarray:
     """Stirling's series, to 0.003 from 1 up. SciPy's would take longer to import than all this."""
     return (x - 0.5) * np.log(x) - x + 0.918939 + 1 / (12 * x)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ibjax.compress import blocks, coding
 from ibjax.compress.packing import pack, unpack
-from ibjax.compress.pictures.exact import Tensor, Weights, dense, library, softsign
+from ibjax.layers import Tensor, Weights, dense, gated, library
 from ibjax.streams import in_streams
 
 WINDOW = 64
@@ -43,7 +43,7 @@ def cell(weights: Weights, state: Tensor, drive: Tensor) -> tuple[Tensor, Tensor
     """The next state and its logits. `drive` is the window's part of the gate and the candidate."""
     both = drive + dense(state, weights["from_state"]) + weights["bias"]
     gate, candidate = library(both).split(both, 2, -1)
-    state = state + (0.5 + 0.5 * softsign(gate)) * (candidate.clip(0, 8) - state)
+    state = gated(state, gate, candidate.clip(0, 8))
     return state, dense(state, weights["to_logits"]) + weights["logit_bias"]
 
 
@@ -57,7 +57,7 @@ def fit(symbols: np.ndarray, alphabet: int) -> np.ndarray:
     def loss(weights: Weights, _: None, runs: np.ndarray) -> tuple[jax.Array, None]:
         windows = weights["vectors"][runs][np.arange(SPAN)[:, None] + np.arange(WINDOW)]
         drive = dense(windows.swapaxes(1, 2).reshape(SPAN, BATCH, -1), weights["from_window"])
-        blank = np.zeros((BATCH, len(weights["from_state"])), np.float32)
+        blank: Tensor = np.zeros((BATCH, len(weights["from_state"])), np.float32)
         logits = jax.lax.scan(lambda *both: cell(weights, *both), blank, drive)[1]
         return optax.softmax_cross_entropy_with_integer_labels(logits, runs[WINDOW:]).mean(), None
 
@@ -70,9 +70,8 @@ def fit(symbols: np.ndarray, alphabet: int) -> np.ndarray:
     steps = int(np.clip(len(symbols) // SYMBOLS_A_STEP, *STEPS))
     starts = rng.integers(len(symbols) + 1, size=(steps, BATCH))
     batches = (padded[run + own].astype(np.int32) for own in starts)
-    trained = train(
-        dict(zip(shapes, arrays, strict=True)), loss, None, batches, steps, LEARNING_RATE
-    )
+    first: Weights = dict(zip(shapes, arrays, strict=True))
+    trained = train(first, loss, None, batches, steps, LEARNING_RATE)
     flat = np.concatenate([np.ravel(trained[name]) for name in shapes])
     return np.rint(flat / UNIT).clip(-1024, 1024).astype("<i2")
 
@@ -109,7 +108,7 @@ def encode(data: bytes) -> bytes:
 
 def decode_with(shapes_for: Shapes, model: Modeller, payload: bytes, size: int) -> bytes:
     """Format 1 has this payload too, for another network."""
-    (alphabet, packed, coded), streams = unpack(payload, bytes, bytes, bytes), streams_for(size)
+    (alphabet, packed, coded), streams = unpack(payload, 3), streams_for(size)
     values = np.frombuffer(alphabet[:256], np.uint8)
     count = max(len(values), 2)
     stored = blocks.from_xz(packed, 2 * sum(map(math.prod, shapes_for(count).values())))

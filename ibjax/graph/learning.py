@@ -59,7 +59,19 @@ def heaviest_forest(weights: np.ndarray, sizes: np.ndarray, rules: Constraints) 
 
 
 def independent(frame: FrameLike, *, bins: int = BINS) -> Network:
-    """Each column on its own. Continuous columns go into `bins` bins, here and in every model."""
+    """Each column on its own: P(row) = Π P(column).
+
+    Args:
+        frame: a DataFrame of samples.
+        bins: for each continuous column.
+
+    Returns:
+        A `Network` without edges.
+
+    Examples:
+        >>> independent({"rain": [0, 1], "wet": [0, 1]}).edges
+        []
+    """
     return from_edges(frame, [], bins=bins)
 
 
@@ -85,7 +97,8 @@ def chow_liu(
         A `Network`.
 
     Examples:
-        >>> chow_liu({"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}).edges
+        >>> frame = {"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}
+        >>> chow_liu(frame).edges
         [('rain', 'wet')]
     """
 
@@ -101,7 +114,22 @@ def chow_liu(
 def bic_forest(
     frame: FrameLike, *, required: Edges = (), forbidden: Edges = (), bins: int = BINS
 ) -> Network:
-    """The forest with the best BIC: an edge must pay for its parameters. See `chow_liu`."""
+    """The forest with the best BIC: an edge weighs N·I − (kᵢ−1)(kⱼ−1)·log N/2, for k values.
+
+    Args:
+        frame: a DataFrame of samples.
+        required: (parent, child) names of edges that it must have.
+        forbidden: those of edges that it must not have.
+        bins: for each continuous column.
+
+    Returns:
+        A `Network`.
+
+    Examples:
+        >>> frame = {"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}
+        >>> bic_forest(frame).edges
+        [('rain', 'wet')]
+    """
 
     def structure(tally: Tally, rules: Constraints) -> Parents:
         bits, _, samples = pairs_of(tally, "plugin")
@@ -121,10 +149,25 @@ def hill_climb(
     seed: Seed = 0,
     bins: int = BINS,
 ) -> Network:
-    """A general network, by greedy search on BIC over the order of the columns. See `chow_liu`.
+    """A general network, by greedy search on BIC over the order of the columns.
 
-    Each of `restarts` shakes the best order so far, and climbs again. By default there are more
-    where they are cheap: 60 ÷ the columns, and at least one.
+    Args:
+        frame: a DataFrame of samples.
+        max_parents: of a column.
+        required: (parent, child) names of edges that it must have.
+        forbidden: those of edges that it must not have.
+        restarts: how often to shake the best order and climb again. By default more where that is
+            cheap: 60 ÷ the columns, and at least once.
+        seed: an integer or a JAX key.
+        bins: for each continuous column.
+
+    Returns:
+        A `Network`.
+
+    Examples:
+        >>> frame = {"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}
+        >>> len(hill_climb(frame).edges)
+        1
     """
     as_count(max_parents, "max_parents", 0)
     as_count(restarts or 0, "restarts", 0)
@@ -138,6 +181,20 @@ def hill_climb(
 
 
 def from_edges(frame: FrameLike, edges: Edges, *, bins: int = BINS) -> Network:
-    """The probabilities for a graph of your own, given as (parent, child) names."""
+    """The probabilities P(column | parents) for a graph of your own.
+
+    Args:
+        frame: a DataFrame of samples.
+        edges: (parent, child) names.
+        bins: for each continuous column.
+
+    Returns:
+        A `Network`.
+
+    Examples:
+        >>> frame = {"rain": [0, 0, 1, 1] * 9, "wet": [0, 0, 1, 1] * 9, "coin": [0, 1] * 18}
+        >>> from_edges(frame, [("rain", "wet")]).table("wet").shape
+        (2, 2)
+    """
     columns, codes = learn_table(frame, bins)
     return fit_tables(columns, codes, parents_from([column.name for column in columns], edges))

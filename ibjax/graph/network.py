@@ -247,7 +247,19 @@ class Network:
 
 
 def load(path: PathLike) -> Network:
-    """The model that `Network.save` wrote, or one from a file that ends in .bif or .bif.gz."""
+    """Read a network.
+
+    Args:
+        path: what `Network.save` wrote, or a file that ends in .bif or .bif.gz.
+
+    Returns:
+        The `Network`.
+
+    Examples:
+        >>> ibjax.graph.independent({"rain": [0, 1]}).save("rain.npz")
+        >>> ibjax.graph.load("rain.npz").names
+        ['rain']
+    """
     if Path(path).name.lower().endswith((".bif", ".bif.gz")):
         return Network(*formats.read_bif(Path(path)), rows=0)
 

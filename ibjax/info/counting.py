@@ -1,13 +1,13 @@
 """From samples to a joint table."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
-from ibjax.info.joint import Joint, Labels, encode, tabulate
-from ibjax.inputs import as_count
+from ibjax.info.joint import Joint, Labels, Samples, encode, tabulate
+from ibjax.inputs import as_count, check_finite, check_masses
 
 
 class Windows(np.ndarray):
@@ -15,14 +15,26 @@ class Windows(np.ndarray):
 
 
 def count(
-    x: Any, y: Any = None, z: Any = None, *, weights: Any = None, series: bool = False
+    x: Samples,
+    y: Samples | None = None,
+    z: Samples | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    series: bool = False,
 ) -> Joint:
-    """Count paired samples of any hashable kind into a labelled table: [X], [X, Y] or [X, Y, Z].
+    """Count paired samples into a labelled table. They pair up by position.
 
-    A DataFrame or 2-D array is one compound variable, with a tuple for each label. Samples pair
-    up by position. Missing values (None, NaN) are one category of their own. A sample counts
-    once, or as its entry in `weights`. A `series`, as from `windows`, keeps its order for the noise
-    checks.
+    Args:
+        x: samples of any hashable kind. A DataFrame or 2-D array is one compound variable, with a
+            tuple for each label. Missing values (None, NaN) are one category of their own.
+        y: likewise.
+        z: likewise: the side information.
+        weights: how much each sample counts. By default once.
+        series: whether they are in the order of time, which the noise checks then respect. Samples
+            from `windows` always are.
+
+    Returns:
+        A `Joint`: [X], [X, Y] or [X, Y, Z].
 
     Examples:
         >>> joint = count(["cat", "dog", "cat"], [0, 1, 0])
@@ -34,8 +46,8 @@ def count(
         weights, samples = np.asarray(weights, float), len(variables[0][0])
         if weights.shape != (samples,):
             raise ValueError(f"weights must have shape ({samples},), but has {weights.shape}")
-        if not np.all((weights >= 0) & (weights < np.inf)):
-            raise ValueError("weights must be finite and not negative")
+        check_finite(weights, "weights")
+        check_masses(weights, "weights")
     joint = tabulate(variables, weights)
     if series or any(isinstance(samples, Windows) for samples in (x, y, z)):
         return dataclasses.replace(joint, series=np.array([codes for codes, _ in variables]))
@@ -43,13 +55,14 @@ def count(
 
 
 def windows(
-    series: Any, past: int = 1, future: int = 1, *, target: Any = None, lag: int = 1
+    series: Samples, past: int = 1, future: int = 1, *, target: Samples | None = None, lag: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples for `count`: at each moment, the last `past` values and the next `future` ones.
 
     Args:
         series: [time], or [time, channels].
-        past, future: the lengths of the two windows.
+        past: the length of the first window.
+        future: that of the second.
         target: a series of the same length, whose future is taken instead.
         lag: the steps from the last past value to the first future one. At 0 they are the same.
 
@@ -80,8 +93,8 @@ def windows(
     return cut(before, past), cut(after[past + gap :], future)
 
 
-def as_series(values: Any, name: str) -> np.ndarray:
-    array = np.asarray(values) if hasattr(values, "shape") else np.fromiter(values, object)
+def as_series(values: Samples, name: str) -> np.ndarray:
+    array = np.asarray(values) if hasattr(values, "shape") else np.fromiter(values, np.object_)
     if array.size and isinstance(array.flat[0], list | np.ndarray):
         array = np.array(array.tolist())
     if array.ndim not in (1, 2):
@@ -89,7 +102,9 @@ def as_series(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def encode_samples(x: Any, y: Any, z: Any) -> list[tuple[np.ndarray, Labels]]:
+def encode_samples(
+    x: Samples, y: Samples | None, z: Samples | None
+) -> list[tuple[np.ndarray, Labels]]:
     """Check that the samples pair up, and number each variable's values."""
     variables = {}
     given = {"x": x, "y": y, "z": z}

@@ -17,6 +17,7 @@ from ibjax.info.estimators import entropies, estimator, plugin
 from ibjax.info.joint import Joint, Labels, unlabel
 from ibjax.info.sparse import from_cells, is_sparse, margin, renumber, to_dense, to_sparse
 from ibjax.info.units import LN2
+from ibjax.inputs import check_finite, check_masses
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -43,10 +44,8 @@ def as_cells(counts: Counts, method: str | None = "plugin", name: str = "counts"
         raise ValueError(
             f"{name} must be an array of numbers; `count` makes one from samples"
         ) from error
-    if not np.isfinite(values).all():
-        raise ValueError(f"{name} contains NaN or infinite values")
-    if (values < 0).any():
-        raise ValueError(f"{name} contains negative values, such as {values.min():g}")
+    check_finite(values, name)
+    check_masses(values, name)
     if not values.any():
         raise ValueError(f"{name} is empty or all zero: there are no samples")
     if (
@@ -159,7 +158,14 @@ def filled(table: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
 
 
 def estimate_renyi_entropy(counts: Counts, order: float) -> float:
-    """The plug-in estimate of log₂(Σ pᵅ)/(1−α), for any order α > 0: Shannon's at 1, min at ∞.
+    """The plug-in estimate of Rényi's entropy, log₂(Σ pᵅ)/(1−α).
+
+    Args:
+        counts: of any shape, or by label.
+        order: α, above 0. At 1 it is Shannon's entropy, and at ∞ the min-entropy.
+
+    Returns:
+        Bits.
 
     Examples:
         >>> estimate_renyi_entropy([2, 1, 1], float("inf"))
@@ -220,8 +226,14 @@ def by_label(counts: Counts) -> Mapping[Hashable, float] | None:
 def estimate_cross_entropy(counts: Counts, reference: Counts, smoothing: float = 0.0) -> float:
     """−Σ p·log₂ q, with p from `counts` and q from `reference`.
 
-    Counts with labels are matched by them. `smoothing` is added to each count of the reference;
-    without it, a symbol that the reference lacks makes the result infinite.
+    Args:
+        counts: of any shape, or by label.
+        reference: likewise. Counts with labels are matched by them.
+        smoothing: added to each count of the reference. Without it, a symbol that the reference
+            lacks makes the result infinite.
+
+    Returns:
+        Bits.
 
     Examples:
         >>> estimate_cross_entropy({"a": 1}, {"b": 3, "a": 1})
@@ -242,7 +254,21 @@ def estimate_cross_entropy(counts: Counts, reference: Counts, smoothing: float =
 
 
 def estimate_kl_divergence(counts: Counts, reference: Counts, smoothing: float = 0.0) -> float:
-    """D(p‖q): the cross-entropy less the plug-in entropy of p."""
+    """D(p‖q) = Σ p·log₂ p/q, with p from `counts` and q from `reference`.
+
+    Args:
+        counts: of any shape, or by label.
+        reference: likewise. Counts with labels are matched by them.
+        smoothing: added to each count of the reference. Without it, a symbol that the reference
+            lacks makes the result infinite.
+
+    Returns:
+        Bits.
+
+    Examples:
+        >>> estimate_kl_divergence([1, 0], [1, 1])
+        1.0
+    """
     cross = estimate_cross_entropy(counts, reference, smoothing)
     return max(cross - estimate_entropy(counts, "plugin"), 0.0)
 
@@ -259,6 +285,10 @@ def pairwise_information(
 
     Returns:
         A DataFrame [columns, columns] of bits, with the entropies on its diagonal.
+
+    Examples:
+        >>> pairwise_information({"a": [0, 1] * 9, "b": [1, 0] * 9}, "plugin").to_numpy().tolist()
+        [[1.0, 1.0], [1.0, 1.0]]
     """
     import pandas as pd
 

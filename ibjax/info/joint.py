@@ -1,17 +1,25 @@
 """A joint table that remembers its labels."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 import sys
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ibjax.display import Summary, concrete, shown_by
 from ibjax.info.sparse import MAX_DENSE_CELLS, from_cells, is_mostly_empty, is_sparse, to_dense
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+    from pandas import DataFrame
+    from scipy.sparse import coo_array
+
 Labels = tuple[Hashable, ...]
+type Samples = Iterable[object] | np.ndarray | DataFrame
 
 # A table of up to this many cells is dense, however empty: an array is easier to look into.
 ALWAYS_DENSE = 2**22
@@ -48,7 +56,7 @@ class Joint:
     The counts are a NumPy array or, if large and mostly empty, a SciPy `coo_array`.
     """
 
-    counts: Any
+    counts: np.ndarray | coo_array
     labels: tuple[Labels, ...]
     # If the samples were a series: each one's place on each axis, in the order of time.
     series: np.ndarray | None = dataclasses.field(default=None, repr=False)
@@ -57,11 +65,11 @@ class Joint:
     def shape(self) -> tuple[int, ...]:
         return self.counts.shape
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(to_dense(self.counts), dtype=dtype, copy=copy)
 
 
-def encode(samples: Any) -> tuple[np.ndarray, Labels]:
+def encode(samples: Samples) -> tuple[np.ndarray, Labels]:
     """Number the distinct samples, in sorted order if they have one. Missing is one more value."""
     import pandas as pd
 
@@ -91,7 +99,9 @@ def encode(samples: Any) -> tuple[np.ndarray, Labels]:
     return numbers, tuple(values.tolist())
 
 
-def tabulate(variables: list[tuple[np.ndarray, Labels]], weights: Any = None) -> Joint:
+def tabulate(
+    variables: list[tuple[np.ndarray, Labels]], weights: np.ndarray | None = None
+) -> Joint:
     """Add up `weights`, or count, over the cells that the encoded variables name."""
     codes, labels = zip(*variables, strict=True)
     shape = tuple(map(len, labels))
@@ -104,7 +114,7 @@ def tabulate(variables: list[tuple[np.ndarray, Labels]], weights: Any = None) ->
     return Joint(cells if sparse else cells.toarray(), labels)
 
 
-def unlabel(table: Any) -> tuple[Any, AxisLabels]:
+def unlabel(table: object) -> tuple[ArrayLike | coo_array, AxisLabels]:
     """Split a table into its numbers and the labels of its axes, if it has any."""
     pd = sys.modules.get("pandas")  # Nobody holds a pandas object without having imported it.
     if pd and isinstance(table, pd.Series) and table.index.nlevels > 1:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import ArrayLike
     from scipy.sparse import coo_array, csr_array
 
 MAX_DENSE_CELLS = 200_000_000
@@ -22,14 +25,16 @@ def is_mostly_empty(shape: tuple[int, ...], filled: int) -> bool:
     return math.prod(shape) > max(8 * (filled + 4 * shape[0]), 2**16)
 
 
-def from_cells(values: np.ndarray, coords: Any, shape: tuple[int, ...]) -> Any:
+def from_cells(
+    values: np.ndarray, coords: Sequence[ArrayLike], shape: tuple[int, ...]
+) -> coo_array:
     """A sparse table. Values for the same cell add up, in whatever reads it."""
     from scipy.sparse import coo_array  # Not at the top: it is slow to import.
 
     return coo_array((values, tuple(coords)), shape=shape)
 
 
-def to_sparse(table: Any) -> Any:
+def to_sparse(table: ArrayLike | coo_array) -> coo_array:
     if is_sparse(table):
         return table.tocoo()
     array = np.asarray(table)
@@ -37,13 +42,13 @@ def to_sparse(table: Any) -> Any:
     return from_cells(array[coords], coords, array.shape)
 
 
-def with_z(cells: Any) -> Any:
+def with_z(cells: coo_array) -> coo_array:
     """A sparse [X, Y] as [X, Y, 1]."""
     coords = (*cells.coords, np.zeros_like(cells.coords[0]))
     return from_cells(cells.data, coords[:3], (*cells.shape, 1)[:3])
 
 
-def to_dense(table: Any) -> Any:
+def to_dense(table: np.ndarray | coo_array) -> np.ndarray:
     if not is_sparse(table):
         return table
     if math.prod(table.shape) > MAX_DENSE_CELLS:
@@ -63,7 +68,7 @@ def renumber(keys: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(seen), (seen.cumsum(dtype=keys.dtype) - 1)[keys]
 
 
-def margin(table: Any, *axes: int) -> tuple[np.ndarray, np.ndarray]:
+def margin(table: coo_array, *axes: int) -> tuple[np.ndarray, np.ndarray]:
     """The masses of the filled cells of a sparse table's margin, and which each entry adds to."""
     places, size = np.zeros(table.nnz, np.int64), 1
     for axis in axes:

@@ -1,7 +1,5 @@
 """Learning with compression: scikit-learn estimators, and the paper's risk."""
 
-from typing import Any
-
 from ibjax.files import PathLike
 from ibjax.learn.clustering import RowClusters
 from ibjax.learn.multitask import MultiTaskClassifier
@@ -23,7 +21,21 @@ __all__ = [
 ]
 
 
-def load(path: PathLike) -> Any:
-    """The fitted estimator that its `save` wrote."""
+def load(
+    path: PathLike,
+) -> Bottleneck | HierarchicalTextClassifier | MultiTaskClassifier | RowClusters | WordClusters:
+    """Read an estimator.
+
+    Args:
+        path: what its `save` wrote.
+
+    Returns:
+        The fitted estimator.
+
+    Examples:
+        >>> RowClusters(1).fit([[5, 1], [1, 4]]).save("rows.npz")
+        >>> ibjax.learn.load("rows.npz").labels_.tolist()
+        [0, 0]
+    """
     kinds = Bottleneck, HierarchicalTextClassifier, MultiTaskClassifier, RowClusters, WordClusters
     return load_model(path, {kind.__name__: kind.restore for kind in kinds})

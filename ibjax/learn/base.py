@@ -1,11 +1,14 @@
 """What the estimators share."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from pandas import DataFrame
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -14,6 +17,7 @@ from ibjax.saving import save_model
 from ibjax.seeds import Seed, as_seed, words_of
 
 type RandomState = Seed | np.random.RandomState | None
+type MatrixLike = ArrayLike | sparse.sparray | sparse.spmatrix | DataFrame
 
 
 class Estimator(BaseEstimator):
@@ -46,7 +50,7 @@ class Estimator(BaseEstimator):
     def _seed(self) -> int:
         return int(check_random_state(self._plain_state()).randint(2**31 - 1))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
@@ -55,31 +59,37 @@ class Estimator(BaseEstimator):
 class CountEstimator(Estimator):
     """One whose X is a matrix of counts, dense or sparse."""
 
-    def _counts(self, X: Any, y: Any = "no_validation", fitting: bool = False) -> Any:
-        """X as a `csr_array`, and y beside it if it is given."""
+    def _labelled(self, X: MatrixLike, y: ArrayLike) -> tuple[sparse.csr_array, np.ndarray]:
+        """For fitting."""
+        X, labels = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        return self._as_counts(X, fitting=True), labels
+
+    def _counts(self, X: MatrixLike, fitting: bool = False) -> sparse.csr_array:
         if not fitting:
             check_is_fitted(self)
-        checked = validate_data(self, X, y, reset=fitting, accept_sparse="csr", dtype=np.float64)
-        counts, *labels = checked if isinstance(checked, tuple) else (checked,)
-        check_non_negative(counts, f"{type(self).__name__}, whose X must be counts")
-        counts = sparse.csr_array(counts, copy=True)
+        X = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=np.float64)
+        return self._as_counts(X, fitting)
+
+    def _as_counts(self, X: MatrixLike, fitting: bool) -> sparse.csr_array:
+        check_non_negative(X, f"{type(self).__name__}, whose X must be counts")
+        counts = sparse.csr_array(X, copy=True)
         counts.sum_duplicates()
         counts.eliminate_zeros()
         if fitting and not counts.nnz:
             raise ValueError("X has no counts: it is all zero")
-        return (counts, *labels) if labels else counts
+        return counts
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
 
 
 class Classifier(ClassifierMixin):
-    predict_proba: Any
+    predict_proba: Callable[..., np.ndarray]
     classes_: np.ndarray
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """The most probable label of each row."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
@@ -91,6 +101,6 @@ def classes_of(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(y, return_inverse=True)
 
 
-def one_hot(codes: np.ndarray, size: int) -> Any:
+def one_hot(codes: np.ndarray, size: int) -> sparse.csr_array:
     rows = np.arange(len(codes))
     return sparse.csr_array((np.ones(len(codes)), (rows, codes)), shape=(len(codes), size))

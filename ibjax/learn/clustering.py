@@ -1,6 +1,6 @@
 """Hard clustering of the rows of a count matrix."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from ibjax.bottleneck.solver import solve
 from ibjax.info.units import LN2
 from ibjax.inputs import as_count
-from ibjax.learn.base import CountEstimator, one_hot
+from ibjax.learn.base import CountEstimator, MatrixLike, RandomState, one_hot
 
 
 class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CountEstimator):
@@ -41,14 +41,14 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         *,
         uniform_prior: bool = True,
         n_init: int = 1,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.uniform_prior = uniform_prior
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: None = None) -> Self:
         masses = self._masses(self._counts(X, fitting=True))
         rows, clusters = masses.shape[0], as_count(self.n_clusters, "n_clusters")
         if rows < clusters:
@@ -71,11 +71,11 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.n_iter_ = int(best.steps)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: MatrixLike) -> np.ndarray:
         """The information lost by merging each row into each cluster, in bits."""
         masses = self._masses(self._counts(X)) / self.total_
 
-        def lost(a: Any, b: Any) -> np.ndarray:
+        def lost(a: np.ndarray, b: np.ndarray | float) -> np.ndarray:
             return entr(a) + entr(b) - entr(a + b)
 
         def cost(center: np.ndarray, mass: float) -> np.ndarray:
@@ -86,15 +86,15 @@ class RowClusters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         clusters = zip(self.cluster_centers_, self.cluster_masses_, strict=True)
         return np.stack([cost(*cluster) for cluster in clusters], 1) / LN2
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """The cluster that each row would join."""
         return np.asarray(self.transform(X)).argmin(1)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: MatrixLike, y: None = None) -> float:
         """The negative of the information lost as each row joins its cluster: higher is better."""
         return -float(np.asarray(self.transform(X)).min(1).sum())
 
-    def _masses(self, counts: Any) -> Any:
+    def _masses(self, counts: sparse.csr_array) -> sparse.csr_array:
         return sparse.csr_array(normalize(counts, "l1")) if self.uniform_prior else counts
 
     @property

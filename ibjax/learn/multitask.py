@@ -22,7 +22,11 @@ class MultiTaskClassifier(Classifier, FromSamples):
 
     Args:
         task_column: its name, or its position in an array. By default there is one task.
-        lam, beta, clusters, cv: as in `Bottleneck`, whose attributes it has.
+        lam: as in `Bottleneck`.
+        beta: as in `Bottleneck`.
+        clusters: as in `Bottleneck`.
+        cv: as in `Bottleneck`.
+        random_state: as in `Bottleneck`.
     """
 
     def __init__(

@@ -1,21 +1,32 @@
 """The paper's measures of how well an encoder and a decoder predict."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import xlogy
 
-from ibjax.bottleneck.inputs import as_encoder, as_joint, as_masses, is_traced
+from ibjax.bottleneck.inputs import (
+    JointLike,
+    NumbersLike,
+    as_encoder,
+    as_joint,
+    as_masses,
+    is_traced,
+)
 from ibjax.bottleneck.paper import einsum
 from ibjax.info.measures import conditional_entropy
 from ibjax.info.units import LN2
 
 
-def risk(joint: Any, encoder: Any, decoder: Any) -> Array:
-    """(10): E[−log₂ P(Y|U,Z)] under the true `joint`, for a decoder [U, Z, Y].
+def risk(joint: JointLike, encoder: NumbersLike, decoder: NumbersLike) -> Array:
+    """(10): E[−log₂ P(Y|U,Z)].
 
-    It is infinite if the decoder rules out something that happens.
+    Args:
+        joint: the true p(x,y) or p(x,y,z).
+        encoder: P(u|x), [X, U].
+        decoder: P(y|u,z), [U, Z, Y].
+
+    Returns:
+        Bits. It is infinite if the decoder rules out something that happens.
 
     Examples:
         >>> float(risk([[1, 0], [0, 1]], [[1], [1]], [[[0.5, 0.5]]]))
@@ -31,6 +42,19 @@ def risk(joint: Any, encoder: Any, decoder: Any) -> Array:
     return -jnp.sum(xlogy(p_uzy, jnp.where(p_uzy > 0, decoder, 1))) / LN2
 
 
-def excess_risk(joint: Any, encoder: Any, decoder: Any) -> Array:
-    """(11): the risk less the least that there can be, H(Y|X,Z)."""
+def excess_risk(joint: JointLike, encoder: NumbersLike, decoder: NumbersLike) -> Array:
+    """(11): the risk less the least that there can be, H(Y|X,Z).
+
+    Args:
+        joint: the true p(x,y) or p(x,y,z).
+        encoder: P(u|x), [X, U].
+        decoder: P(y|u,z), [U, Z, Y].
+
+    Returns:
+        Bits.
+
+    Examples:
+        >>> float(excess_risk([[1, 1], [1, 1]], [[1], [1]], [[[0.5, 0.5]]]))
+        0.0
+    """
     return risk(joint, encoder, decoder) - conditional_entropy(jnp.asarray(as_joint(joint)[0]), 1)

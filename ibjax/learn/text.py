@@ -1,18 +1,21 @@
 """Hierarchical text classification: section 4.2 of the paper."""
 
-from typing import Any, Self
+from collections.abc import Hashable, Mapping
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
+from sklearn.utils import Tags
 
 from ibjax.bottleneck.inputs import as_single_lam, lam_or_beta
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
-from ibjax.learn.base import Classifier, classes_of, one_hot
+from ibjax.learn.base import Classifier, MatrixLike, RandomState, classes_of, one_hot
 from ibjax.learn.words import WordTransformer, cluster_words, cluster_words_across_topics
 
 METHODS, RECIPES = ("side-information", "single-task", "chechik-tishby"), ("svm", "paper")
@@ -22,14 +25,16 @@ GAMMA = 0.5
 USUAL_SCALE = 4.0
 
 
-def tf_idf(counts: Any, idf: np.ndarray) -> Any:
+def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     """Sublinear, and of unit length. Counts below 1 stay as they are."""
     weights = np.minimum(counts.data, 1) + np.log(np.maximum(counts.data, 1))
     indices = (index.astype(np.int32) for index in (counts.indices, counts.indptr))  # For the SVM.
     return normalize(sparse.csr_array((weights * idf[counts.indices], *indices), counts.shape))
 
 
-def linear_svm(features: Any, codes: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def linear_svm(
+    features: sparse.csr_array, codes: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The weights [words, labels] and the intercepts, each centred over the labels."""
     svm = LinearSVC(dual=True, tol=0.1, random_state=seed).fit(features, codes)
     weights = np.vstack([svm.coef_.T, svm.intercept_])
@@ -39,7 +44,7 @@ def linear_svm(features: Any, codes: np.ndarray, seed: int) -> tuple[np.ndarray,
     return weights[:-1], weights[-1]
 
 
-def margin_scale(features: Any, codes: np.ndarray, seed: int) -> float:
+def margin_scale(features: sparse.csr_array, codes: np.ndarray, seed: int) -> float:
     """The factor that best makes log-odds of the margins of a fifth of the documents, held out."""
     held = np.random.default_rng(seed).random(len(codes)) < 0.2
     known = np.unique(codes[~held])
@@ -80,12 +85,12 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         coef_, intercept_: of rule (12), [labels, features] and [labels].
     """
 
-    idf_: Any
-    word_weights_: Any
+    idf_: np.ndarray | None
+    word_weights_: np.ndarray | None
 
     def __init__(
         self,
-        topics: Any = None,
+        topics: Mapping[Hashable, Hashable] | None = None,
         *,
         topic_clusters: int = 20,
         label_clusters: int = 20,
@@ -93,7 +98,7 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         recipe: str = "svm",
         lam: float | None = None,
         beta: float | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.topics = topics
         self.topic_clusters = topic_clusters
@@ -104,11 +109,11 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         self.beta = beta
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         for name, known in ("method", METHODS), ("recipe", RECIPES):
             if (value := getattr(self, name)) not in known:
                 raise ValueError(f"{name} must be one of {known}, but is {value!r}")
-        counts, y = self._counts(X, y, fitting=True)
+        counts, y = self._labelled(X, y)
         classes, codes = classes_of(y)
         if len(classes) < 2:
             raise ValueError("y has only one class, and a classifier needs two")
@@ -117,14 +122,18 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         self.classes_ = classes
         return self
 
-    def _fit_paper(self, counts: Any, codes: np.ndarray, topic_of: np.ndarray, seed: int) -> None:
+    def _fit_paper(
+        self, counts: sparse.csr_array, codes: np.ndarray, topic_of: np.ndarray, seed: int
+    ) -> None:
         prior = np.bincount(codes) / len(codes)
         laplace = (counts.T @ one_hot(codes, len(prior))).toarray() + 1
         by_feature = self._cluster(laplace / laplace.sum(0) * prior, topic_of, 0.99, seed)
         self.coef_, self.intercept_ = np.log(by_feature / prior).T, np.log(prior)
         self.idf_ = self.word_weights_ = None
 
-    def _fit_svm(self, counts: Any, codes: np.ndarray, topic_of: np.ndarray, seed: int) -> None:
+    def _fit_svm(
+        self, counts: sparse.csr_array, codes: np.ndarray, topic_of: np.ndarray, seed: int
+    ) -> None:
         documents = np.bincount(counts.indices, minlength=counts.shape[1])
         idf = 1 + np.log((1 + len(codes)) / (1 + documents))
         features = tf_idf(counts, idf)
@@ -148,7 +157,9 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         numbers: dict = {}
         return np.array([numbers.setdefault(topics[label], len(numbers)) for label in labels])
 
-    def _cluster(self, table: np.ndarray, topic_of: np.ndarray, lam: float, seed: int) -> Any:
+    def _cluster(
+        self, table: np.ndarray, topic_of: np.ndarray, lam: float, seed: int
+    ) -> np.ndarray:
         """Give each word its feature, and return the features' masses by label."""
         lam = float(as_single_lam(lam_or_beta(self.lam, self.beta, default=lam), float))
         first = as_count(self.topic_clusters, "topic_clusters")
@@ -167,18 +178,18 @@ class HierarchicalTextClassifier(Classifier, WordTransformer):
         self.pairs_ = np.stack(np.divmod(pairs, second), 1)
         return one_hot(self.labels_, len(pairs)).T @ table
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: MatrixLike) -> np.ndarray:
         """The features that it predicts from: each cluster's counts, or its weighted TF-IDF."""
         counts = self._counts(X)
         if self.idf_ is not None:
             counts = tf_idf(counts, self.idf_) @ sparse.diags_array(self.word_weights_)
         return self._by_cluster(counts)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """(12): the posterior of each label, in the order of `classes_`."""
         return softmax(np.asarray(self.transform(X)) @ self.coef_.T + self.intercept_, 1)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # On blobs, which are no counts.
         return tags

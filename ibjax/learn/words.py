@@ -1,9 +1,12 @@
 """Clustering words by what they say about a label."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from ibjax.bottleneck.inputs import as_single_lam, lam_or_beta
 from ibjax.bottleneck.kernel.measure import EMPTY
@@ -13,7 +16,7 @@ from ibjax.bottleneck.search.rows import distinct_rows, sample_rows
 from ibjax.bottleneck.solver import solve
 from ibjax.info.units import TINY
 from ibjax.inputs import as_count
-from ibjax.learn.base import CountEstimator, RandomState, classes_of, one_hot
+from ibjax.learn.base import CountEstimator, MatrixLike, RandomState, classes_of, one_hot
 
 # Fills a table out to a size that is already compiled. Not zero, which would make it sparse.
 FILLER = 1e-20
@@ -60,18 +63,18 @@ class WordTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountEs
 
     labels_: np.ndarray
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: MatrixLike) -> np.ndarray:
         """How many of each document's words fall in each cluster."""
         return self._by_cluster(self._counts(X))
 
-    def _by_cluster(self, counts: Any) -> np.ndarray:
+    def _by_cluster(self, counts: sparse.csr_array) -> np.ndarray:
         return (counts @ one_hot(self.labels_, self._n_features_out)).toarray()
 
     @property
     def _n_features_out(self) -> int:
         return int(self.labels_.max()) + 1
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
@@ -109,8 +112,8 @@ class WordClusters(WordTransformer):
         self.beta = beta
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        counts, y = self._counts(X, y, fitting=True)
+    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
+        counts, y = self._labelled(X, y)
         classes, codes = classes_of(y)
         table = (counts.T @ one_hot(codes, len(classes))).toarray()
         clusters = as_count(self.n_clusters, "n_clusters")

@@ -71,7 +71,7 @@ def parents_of(encoders: np.ndarray, is_used: np.ndarray) -> dict[Node, Node]:
     for level, (before, now) in enumerate(itertools.pairwise(encoders)):
         old, new = np.flatnonzero(is_used[level]), np.flatnonzero(is_used[level + 1])
         likeness = np.sqrt(before[:, old] / before[:, old].sum(0)).T @ np.sqrt(now[:, new])
-        for column, nearest in zip(new, old[likeness.argmax(0)], strict=True):
+        for column, nearest in zip(new.tolist(), old[likeness.argmax(0)].tolist(), strict=True):
             parents[level + 1, column] = level, column if is_used[level, column] else nearest
     return parents
 

@@ -4,9 +4,9 @@ import abc
 import dataclasses
 import math
 from collections.abc import Generator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from ibjax.files import PathLike
@@ -67,9 +67,10 @@ class LanguageModel(abc.ABC):
         return False
 
     def perplexity(self, text: str | bytes) -> float:
+        """exp(−the mean of `log_prob`)."""
         return float(np.exp(-self.log_prob(text).mean(dtype=float)))
 
-    def suggest(self, prefix: str | bytes = "", count: int = 5) -> list[tuple[Any, float]]:
+    def suggest(self, prefix: str | bytes = "", count: int = 5) -> list[tuple[str | bytes, float]]:
         """The most probable next tokens, with their probabilities."""
         chances = next(self.read(to_numbers(self.tokens, prefix, whole=False))).copy()
         chances[1] /= self.unknown_words
@@ -93,7 +94,7 @@ class LanguageModel(abc.ABC):
             chances = reader.send(numbers[-1])
         return to_text(self.tokens, numbers)
 
-    def neighbours(self, word: str | bytes, count: int = 10) -> list[tuple[Any, float]]:
+    def neighbours(self, word: str | bytes, count: int = 10) -> list[tuple[str | bytes, float]]:
         """The tokens whose vectors point most nearly the same way, with their cosines."""
         raise ValueError("only a recurrent model has word vectors")
 
@@ -101,14 +102,14 @@ class LanguageModel(abc.ABC):
         """For `ibjax.sequence.load`."""
         save_model(path, "LanguageModel", self.state(), overwrite)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {"kind": type(self).__name__, **fields}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Mixture(LanguageModel):
-    models: list[Any]
+    models: list[LanguageModel]
     weights: list[float]
 
     def score(self, numbers: np.ndarray) -> np.ndarray:
@@ -122,12 +123,25 @@ class Mixture(LanguageModel):
             token = yield np.dot(self.weights, chances)
             chances = [reader.send(token) for reader in readers]
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         return super().state() | {"models": [model.state() for model in self.models]}
 
 
-def mix(*models: LanguageModel, weights: Any = None) -> LanguageModel:
-    """The average of models that were fitted to one text, by default with equal weights."""
+def mix(*models: LanguageModel, weights: ArrayLike | None = None) -> LanguageModel:
+    """The average of models: P = Σ wᵢ·Pᵢ.
+
+    Args:
+        models: fitted to one text.
+        weights: one for each. By default they are equal.
+
+    Returns:
+        A `LanguageModel`.
+
+    Examples:
+        >>> models = [ibjax.sequence.ngram("a b c", order) for order in (1, 2)]
+        >>> mix(*models).suggest("a", 1)[0][0]
+        'b'
+    """
     if not models or any(model.tokens != models[0].tokens for model in models):
         raise ValueError("the models must have one vocabulary: fit them to the same text and unit")
     weights = np.ones(len(models)) if weights is None else np.asarray(weights, float)

@@ -97,7 +97,15 @@ class NGram(LanguageModel):
 
 
 def ngram(text: str | bytes, order: int = 5, *, unit: str = "word") -> LanguageModel:
-    """Fit a Kneser-Ney model of words, or of bytes, that looks `order` − 1 tokens back.
+    """Fit n-grams with interpolated, modified Kneser-Ney smoothing.
+
+    Args:
+        text: words, a sentence to a line; or bytes.
+        order: n. The model looks n − 1 tokens back.
+        unit: "word" or "byte".
+
+    Returns:
+        A `LanguageModel`.
 
     Examples:
         >>> ngram("the cat sat\\nthe cat ran\\nthe dog sat").suggest("the", 1)[0][0]

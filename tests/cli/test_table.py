@@ -12,7 +12,7 @@ import pytest
 
 import ibjax
 from ibjax.cli.curve import affordable
-from ibjax.cli.options import Reading
+from ibjax.cli.reading import Reading
 from ibjax.cli.samples import Roles, joint_of
 from ibjax.cli.table import read_columns
 from tests import reference as ref

@@ -64,7 +64,7 @@ def model(symbols: int, streams: int, depth: int) -> coding.Model:
 
 
 def decode(payload: bytes, size: int) -> bytes:
-    alphabet, coded = unpack(payload, bytes, bytes)
+    alphabet, coded = unpack(payload, 2)
     streams, depth = streams_for(size), 1 if alphabet else 2
     nibbles = coding.decode(coded, -(-size // streams) * depth, model(size, streams, depth))
     values = mixing.from_nibbles(nibbles, depth).T.ravel()[:size]

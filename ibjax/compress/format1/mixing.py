@@ -8,13 +8,14 @@ Streams write at once, so every write is a sum, a minimum or a maximum: their or
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ibjax.arrays import Numbers
 from ibjax.compress.coding import tabulated
 
 MOST_STREAMS = 1024
@@ -61,15 +62,13 @@ def constants() -> tuple[np.ndarray, np.ndarray]:
 def start(nibbles: int, streams: int, contexts: int) -> tuple[Tables, Prediction]:
     """Tables for about this many nibbles, and a prediction from which nothing is learned."""
     buckets = 1 << min(max(-(-(nibbles * contexts).bit_length() // 2) * 2, 16), 22)
-    weights: Any = np.full(
-        SETS * (contexts + 1) * contexts * KINDS, 2**17 // (contexts + 1), np.int32
-    )
+    weights = np.full(SETS * (contexts + 1) * contexts * KINDS, 2**17 // (contexts + 1), np.int32)
     wide, narrow = (streams, contexts, 16), (streams, contexts)
     shapes = narrow, narrow, wide, wide, wide, (streams, 16)
     kinds = np.int32, np.uint32, np.uint32, np.int32, np.int32, np.int32
-    blank: Any = map(np.zeros, shapes, kinds, strict=True)
+    blank = (np.zeros(shape, kind) for shape, kind in zip(shapes, kinds, strict=True))
     return jax.device_put(
-        (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction(*blank))
+        (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction._make(blank))
     )
 
 
@@ -79,13 +78,13 @@ def from_nibbles(nibbles: np.ndarray, depth: int) -> np.ndarray:
     )
 
 
-def combine(a: Any, b: Any) -> Any:
+def combine[T: (np.ndarray, Array)](a: T, b: Numbers | np.uint32) -> T:
     """A hash of the pair, of uint32."""
-    mixed = (a + b + np.uint32(1)) * np.uint32(0x9E3779B1)
+    mixed = cast(T, (a + b + np.uint32(1)) * np.uint32(0x9E3779B1))
     return (mixed ^ mixed >> 15) * np.uint32(0x85EBCA6B)
 
 
-def look_up(table: Any, indices: Any) -> Array:
+def look_up(table: Numbers, indices: Numbers) -> Array:
     return jnp.asarray(table).at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
@@ -106,7 +105,7 @@ def predict(tables: Tables, hashes: Array, weight_set: Array) -> tuple[Array, Pr
     row = (weight_set * (contexts + 1) + known)[:, None] * contexts
     chosen = (row + np.arange(contexts, dtype=np.int32)[None, :, None]) * KINDS + kind
     terms = (look_up(tables.weights, chosen) >> 4) * odds
-    mixed: Any = (sum(terms[:, i] for i in range(contexts)) + 2**11) >> 12
+    mixed = jnp.asarray(sum(terms[:, i] for i in range(contexts)) + 2**11) >> 12
     chance = look_up(logistic, mixed.clip(1 - LOG_RANGE, LOG_RANGE - 1) + LOG_RANGE - 1)
 
     mass = jnp.full((len(chance), 1), 2**24, jnp.int32)

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array, lax
 from jax.nn import softplus
 
-from ibjax.compress.pictures.exact import Weights, convolve, dense, to_blocks
+from ibjax.layers import Weights, convolve, dense, random_matrix, to_blocks
 
 WIDTHS = 6, 32, 64, 64
 # The generator's losses: squared error, fooling the critic, and matching the critic's features.
-FIDELITY, FOOLING, MATCHING = 10.0, 0.2, 1.0
+FIDELITY, FOOLING, MATCHING = 15.0, 0.2, 1.0
 # Features are matched as means over this many regions each way: texture, and not its place.
 REGIONS = 8
 
@@ -20,8 +20,7 @@ REGIONS = 8
 def first_critic(seed: int) -> Weights:
     rng, critic = np.random.default_rng(seed), {}
     for number, (inputs, outputs) in enumerate(itertools.pairwise(WIDTHS)):
-        shape = 36 * inputs, outputs
-        critic[f"critic_{number}_matrix"] = rng.normal(0, (18 * inputs) ** -0.5, shape)
+        critic[f"critic_{number}_matrix"] = random_matrix(rng, 36 * inputs, outputs, gain=2**0.5)
         critic[f"critic_{number}_verdict"] = rng.normal(0, 0.1, (outputs, 1))
     return {name: array.astype(np.float32) for name, array in critic.items()}
 
@@ -36,8 +35,8 @@ def judge(critic: Weights, candidate: Array, plain: Array) -> tuple[Array, list[
     edges = candidate - jnp.roll(candidate, (1, 1), (1, 2))
     hidden, verdicts, features = 4 * jnp.concatenate([candidate - plain, edges], -1), [], []
     for number in range(len(WIDTHS) - 1):
-        hidden = convolve(to_blocks(hidden, 2), critic[f"critic_{number}_matrix"])
-        hidden = jax.nn.leaky_relu(hidden, 0.2)
+        drive = convolve(to_blocks(hidden, 2), critic[f"critic_{number}_matrix"])
+        hidden = jax.nn.leaky_relu(drive, 0.2)
         features.append(by_region(hidden))
         verdicts.append(dense(features[-1], critic[f"critic_{number}_verdict"]))
     return jnp.sum(jnp.stack(verdicts), 0), features

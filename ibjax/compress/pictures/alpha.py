@@ -1,11 +1,9 @@
 """Transparency beside a lossy picture."""
 
-import math
-
 import numpy as np
 from PIL import Image
 
-from ibjax.compress.pictures.library import Coded, exactly
+from ibjax.compress.pictures.library import Coded, smallest_exact
 
 # Transparency is exact if it takes at most half the budget. Otherwise it gets fewer levels.
 LEVELS = 256, 64, 16
@@ -16,9 +14,7 @@ def coded_alpha(alpha: Image.Image, budget: float) -> Coded:
     for levels in LEVELS:
         step = 255 / (levels - 1)
         coarse = alpha.point([round(round(value / step) * step) for value in range(256)])
-        coded = exactly(coarse, math.inf)
-        assert coded is not None
-        if coded.size <= budget / 2:
+        if (coded := smallest_exact(coarse)).size <= budget / 2:
             break
     return coded
 

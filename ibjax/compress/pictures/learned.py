@@ -8,9 +8,9 @@ from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.packing import Fields, pack
 from ibjax.compress.pictures import levels
 from ibjax.compress.pictures.container import STEP_UNIT, Header
-from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.network import REFINEMENT
 from ibjax.compress.pictures.weights import PictureWeights
+from ibjax.layers import Weights
 
 # The quantiser's step at a quality of 50, and how it follows JPEG's scale of tables. With these, a
 # photograph has about the PSNR of a JPEG of the same quality.

@@ -12,7 +12,6 @@ from jax import Array
 
 from ibjax.compress.pictures import crops
 from ibjax.compress.pictures.adversary import contest, first_critic
-from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.losses import rate_distortion
 from ibjax.compress.pictures.network import first_weights
 from ibjax.compress.pictures.reading import read_picture
@@ -20,6 +19,7 @@ from ibjax.compress.pictures.texture import CELL, NOISES, add_texture, first_tex
 from ibjax.compress.pictures.weights import GivenWeights, PictureWeights, chosen
 from ibjax.files import PathLike
 from ibjax.inputs import as_count
+from ibjax.layers import Weights
 from ibjax.seeds import Seed, as_seed
 from ibjax.training import Progress, muon, train
 

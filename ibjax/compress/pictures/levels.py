@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ibjax.compress.pictures import network, texture
-from ibjax.compress.pictures.exact import Tensor, Weights, dense, on_grid
 from ibjax.compress.pictures.network import REFINEMENT, STATE, Known
 from ibjax.compress.pictures.symbols import Coder, code_details, code_means
 from ibjax.compress.pictures.tiles import Tile, by_tiles, scaled, side_by_side
 from ibjax.compress.pictures.transform import BLOCK, COLOURS, DETAILS, analyse
+from ibjax.layers import Tensor, Weights, dense, on_grid
 
 BLOCKS_A_STRIP = 2**14
 # The blocks each way that a reconstructed block depends on.
@@ -76,7 +76,7 @@ def sample_of(details: np.ndarray) -> np.ndarray:
 
 def one_level(weights: Weights, picture: np.ndarray, grid: tuple[int, int]) -> list[np.ndarray]:
     def analysed(tile: Tile) -> tuple[Tensor, ...]:
-        own = picture[scaled(tile, BLOCK)]
+        own: Tensor = picture[scaled(tile, BLOCK)]
         own = dense(own - 128.0, COLOURS.T) if own.dtype == np.uint8 else own
         margins = [(0, 0), *((0, -n % BLOCK) for n in own.shape[1:3]), (0, 0)]
         means, details = analyse(weights, np.pad(own, margins, "edge"))
@@ -97,16 +97,16 @@ def pyramid_of(weights: Weights, pixels: np.ndarray) -> Pyramid:
 def quantised(weights: Weights, details: np.ndarray, step: float, known: Known) -> np.ndarray:
     def rounded(tile: Tile) -> tuple[Tensor, ...]:
         residual = details[tile] / step - known.details[tile]
-        magnitudes = np.rint(network.shrunk(weights, residual, part(known, tile)))
+        magnitudes = np.rint(network.apply_dead_zone(weights, residual, part(known, tile)))
         return (np.copysign(magnitudes, residual).astype(np.int32),)
 
     return by_tiles(details.shape[1:3], 1, rounded)[0]
 
 
-def updated(weights: Weights, known: Known, values: np.ndarray) -> Known:
+def update_state(weights: Weights, known: Known, values: np.ndarray) -> Known:
     def one(tile: Tile) -> tuple[Tensor, ...]:
         here = values[tile]
-        after = network.updated(weights, part(known, tile), np.sign(here), abs(here))
+        after = network.update_state(weights, part(known, tile), np.sign(here), abs(here))
         return tuple(array.astype(np.float32) for array in after)
 
     return Known(*by_tiles(values.shape[1:3], 1, one))
@@ -114,7 +114,9 @@ def updated(weights: Weights, known: Known, values: np.ndarray) -> Known:
 
 def means_for(weights: Weights, means: np.ndarray, known: Known, finer: Known) -> np.ndarray:
     def one(tile: Tile) -> tuple[Tensor, ...]:
-        return (on_grid(np.asarray(network.drawn(weights, means[tile], part(known, tile))), 10),)
+        return (
+            on_grid(np.asarray(network.reconstruct(weights, means[tile], part(known, tile))), 10),
+        )
 
     height, width = finer.state.shape[1:3]
     return by_tiles(means.shape[1:3], FILTER_REACH, one)[0][:, :height, :width]
@@ -157,9 +159,9 @@ def code_layer(
         is_finest = known is before.levels[-1]
         code_level(coders if is_finest else coders[:1], weights, means, known, values)
         if not is_finest:
-            after.append(updated(weights, known, values))
+            after.append(update_state(weights, known, values))
             means = means_for(weights, means, after[-1], before.levels[number + 1])
-    return lambda: Decoded(top, [*after, updated(weights, known, values)])
+    return lambda: Decoded(top, [*after, update_state(weights, known, values)])
 
 
 def pixels_of(weights: Weights, decoded: Decoded, step: float, grey: bool) -> np.ndarray:
@@ -169,7 +171,7 @@ def pixels_of(weights: Weights, decoded: Decoded, step: float, grey: bool) -> np
         means = means_for(weights, means, known, finer)
 
     def one(tile: Tile) -> tuple[Tensor, ...]:
-        picture = network.drawn(weights, means[tile], part(decoded.levels[-1], tile))
+        picture = network.reconstruct(weights, means[tile], part(decoded.levels[-1], tile))
         if has_texture:
             _, rows, columns = scaled(tile, BLOCK // texture.CELL)
             picture = texture.add_texture(weights, picture, texture.noise_at(rows, columns))

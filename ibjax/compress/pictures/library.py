@@ -93,7 +93,7 @@ def opened(coded: Coded, size: tuple[int, int]) -> Image.Image:
         case Form.PNG:
             file = png.file_of(png.unpacked(coded.payload))
         case Form.JPEG:
-            file = b"\xff\xd8" + b"".join(map(inflated, unpack(coded.payload, bytes, bytes)))
+            file = b"\xff\xd8" + b"".join(map(inflated, unpack(coded.payload, 2)))
         case _:
             file = inflated(coded.payload)
     image = open_quietly(io.BytesIO(file), [coded.form.name])
@@ -133,7 +133,12 @@ def exactly(image: Image.Image, budget: float) -> Coded | None:
         quick = to_webp(Image.fromarray(sample), 1, 0).size * len(pixels) / len(sample)
     if quick > (QUICK_EXCESS if is_drawn(pixels) or quick < count / 4 else 1.5) * budget + 1000:
         return None
-    forms = [to_webp(image, 4 if count <= LARGE else 2)] if fits_webp else []
+    return smallest_exact(image)
+
+
+def smallest_exact(image: Image.Image) -> Coded:
+    count = image.width * image.height
+    forms = [to_webp(image, 4 if count <= LARGE else 2)] if max(image.size) <= WEBP_SIDE else []
     # PNG can win only on drawn or tiny pictures, and is slow on the others.
     if not forms or forms[0].size < count / 4 + 1000:
         forms += map(to_png, [image, *with_palette(image)])

@@ -6,9 +6,9 @@ from jax import Array, lax
 from jax.nn import softplus
 
 from ibjax.compress.pictures import network
-from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.network import REFINEMENT, Known
 from ibjax.compress.pictures.transform import GROUP, GROUPS, analyse
+from ibjax.layers import Tensor, Weights
 
 # Nats for a squared error of one step. At high rates a step of 1 is best where this is 6.
 PRICE = 7.0
@@ -16,7 +16,7 @@ LEVELS = 2
 WINDOW = 0.2
 
 
-def by_group(x: Array) -> Array:
+def by_group(x: Tensor) -> Array:
     return jnp.moveaxis(x.reshape(*x.shape[:3], GROUPS, GROUP), 3, 0)
 
 
@@ -34,10 +34,13 @@ def nats(logits: Array, signs: Array, magnitudes: Array, below: Array) -> tuple[
     return cost, rise
 
 
-def layer(weights: Weights, details: Array, means: Array, known: Known) -> tuple[Known, Array]:
+def layer(weights: Weights, details: Tensor, means: Tensor, known: Known) -> tuple[Known, Array]:
     """Code one level's residual. Returns what is then known, and each picture's nats."""
     residual = details - lax.stop_gradient(known.details)
-    signs, smooth = jnp.sign(lax.stop_gradient(residual)), network.shrunk(weights, residual, known)
+    signs, smooth = (
+        jnp.sign(lax.stop_gradient(residual)),
+        network.apply_dead_zone(weights, residual, known),
+    )
     hard, below = jnp.round(lax.stop_gradient(smooth)).clip(0), jnp.floor(smooth).clip(0)
     # A change matters only where it carries a value over a threshold, so the gradient is a narrow
     # bump there. It is zero in value, and multiplies the whole jump in cost between the two sides.
@@ -45,12 +48,12 @@ def layer(weights: Weights, details: Array, means: Array, known: Known) -> tuple
     crossing = lax.stop_gradient(bump) * (smooth - lax.stop_gradient(smooth))
     magnitudes = hard + crossing
 
-    def step(context: Array, inputs: tuple) -> tuple[Array, Array]:
+    def step(context: Tensor, inputs: tuple) -> tuple[Tensor, Tensor]:
         group, signs, magnitudes, past = inputs
-        features = network.signed(signs, magnitudes)
-        second = network.told(group, context, features)
+        features = network.signed_features(signs, magnitudes)
+        second = network.second_context(group, context, features)
         both = jnp.where(network.chessboard(context)[..., None], second, context)
-        return network.advanced(group, context, features), network.prediction(group, both, past)
+        return network.next_context(group, context, features), network.prediction(group, both, past)
 
     context = network.first_context(weights, lax.stop_gradient(means), known)
     grouped = map(by_group, (signs, magnitudes, lax.stop_gradient(known.details)))
@@ -59,23 +62,24 @@ def layer(weights: Weights, details: Array, means: Array, known: Known) -> tuple
     # The squared error's slope is wanted halfway between the two sides, and not at the near one.
     jumps = lax.stop_gradient(rise) + by_group(2 * PRICE * (below + 0.5 - hard))
     total = (cost + by_group(crossing) * jumps).sum((0, 2, 3, 4))
-    return network.updated(weights, known, signs, magnitudes), total
+    return network.update_state(weights, known, signs, magnitudes), total
 
 
 def code(weights: Weights, pictures: Array, layers: int) -> tuple[Array, Array]:
     """After each layer, in the first one's steps: the pictures, and the nats so far."""
-    top = pictures
-    levels: list[Array] = []
+    top: Tensor = pictures
+    levels: list[Tensor] = []
     for _ in range(LEVELS):
         top, details = analyse(weights, top)
         levels.insert(0, details)
 
-    def step(before: list[Known], scale: Array) -> tuple[list[Known], tuple]:
-        means, spent, after = top * scale, jnp.zeros(len(top)), []
+    def step(before: list[Known], scale: Tensor) -> tuple[list[Known], tuple]:
+        means: Tensor = top * scale
+        spent, after = jnp.zeros(len(top)), []
         means += lax.stop_gradient(jnp.round(means) - means)
         for details, known in zip(levels, before, strict=True):
             known, cost = layer(weights, details * scale, means, known)
-            means, spent = network.drawn(weights, means, known), spent + cost
+            means, spent = network.reconstruct(weights, means, known), spent + cost
             after.append(Known(known.details * REFINEMENT, known.state))
         return after, (means / scale, spent)
 

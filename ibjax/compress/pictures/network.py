@@ -3,27 +3,32 @@
 So the networks never see the rate, and one set of weights serves every rate and every level.
 """
 
-from typing import Any, NamedTuple
+import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from ibjax.compress.pictures.exact import (
+from ibjax.compress.pictures.transform import DETAILS, GROUP, GROUPS, first_transform, synthesise
+from ibjax.layers import (
     AROUND,
     BESIDE,
+    Places,
     Tensor,
     Weights,
     convolve,
     dense,
     from_blocks,
     from_neighbours,
+    gated,
     library,
-    loudness,
+    log_magnitude,
+    magnitude,
     neighbours,
+    random_matrix,
     relu,
     softsign,
     to_blocks,
 )
-from ibjax.compress.pictures.transform import DETAILS, GROUP, GROUPS, first_transform, synthesise
 
 STATE, CONTEXT, FILTERS = 32, 64, 32
 REFINEMENT = 2  # each layer of a progressive code divides the step by this
@@ -43,10 +48,7 @@ class Known(NamedTuple):
 
 def first_weights(seed: int) -> Weights:
     rng = np.random.default_rng(seed)
-
-    def random(*shape: int, gain: float = 1.0) -> np.ndarray:
-        return rng.normal(0, gain / shape[-2] ** 0.5, shape)
-
+    random = functools.partial(random_matrix, rng)
     weights = first_transform() | {
         "threshold_in_matrix": random(DETAILS + STATE, STATE),
         "threshold_around_matrix": random(9 * STATE, STATE),
@@ -74,30 +76,30 @@ def first_weights(seed: int) -> Weights:
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def summary(magnitudes: Tensor, known: Known) -> Tensor:
-    return library(magnitudes).concatenate([loudness(magnitudes), known.state], -1)
+def state_features(magnitudes: Tensor, known: Known) -> Tensor:
+    return library(magnitudes).concatenate([log_magnitude(magnitudes), known.state], -1)
 
 
-def shrunk(weights: Weights, residual: Tensor, known: Known) -> Tensor:
+def apply_dead_zone(weights: Weights, residual: Tensor, known: Known) -> Tensor:
     """The magnitudes to round: lowered by up to a half, where rounding up is not worth its bits."""
-    hidden = relu(dense(summary(abs(residual), known), weights["threshold_in_matrix"]))
+    hidden = relu(dense(state_features(magnitude(residual), known), weights["threshold_in_matrix"]))
     hidden = hidden + relu(convolve(hidden, weights["threshold_around_matrix"]))
     drive = dense(hidden, weights["threshold_out_matrix"]) + weights["threshold_bias"]
-    return abs(residual) - 0.24 * (1 + softsign(drive))
+    return magnitude(residual) - 0.24 * (1 + softsign(drive))
 
 
-def updated(weights: Weights, known: Known, signs: Tensor, magnitudes: Tensor) -> Known:
+def update_state(weights: Weights, known: Known, signs: Tensor, magnitudes: Tensor) -> Known:
     """The recurrent cell: take in one layer's symbols."""
-    hidden = relu(dense(summary(magnitudes, known), weights["cell_in_matrix"]))
+    hidden = relu(dense(state_features(magnitudes, known), weights["cell_in_matrix"]))
     drive = convolve(hidden, weights["cell_around_matrix"]) + weights["cell_bias"]
     gate, new = drive[..., :STATE], drive[..., STATE:] + hidden
-    state = known.state + (0.5 + 0.5 * gate / (1 + abs(gate))) * (relu(new) - known.state)
+    state = gated(known.state, gate, relu(new))
     shift = dense(state, weights["cell_out_matrix"])
-    change = magnitudes + magnitudes.clip(max=1) * 0.25 * shift / (1 + abs(shift))
+    change = magnitudes + magnitudes.clip(max=1) * 0.25 * softsign(shift)
     return Known(known.details + signs * change, state)
 
 
-def drawn(weights: Weights, means: Tensor, known: Known) -> Tensor:
+def reconstruct(weights: Weights, means: Tensor, known: Known) -> Tensor:
     """The picture, after a filter that takes out what it can of the quantiser's error."""
     picture, xp = synthesise(weights, means, known.details), library(means)
     hints = from_blocks(dense(known.state, weights["filter_hint_matrix"]), 4)
@@ -114,9 +116,9 @@ def drawn(weights: Weights, means: Tensor, known: Known) -> Tensor:
     return picture + 0.25 * from_blocks(convolve(hidden + edges, weights["filter_out_matrix"]), 2)
 
 
-def signed(signs: Tensor, magnitudes: Tensor) -> Tensor:
-    loud = loudness(magnitudes)
-    return library(loud).concatenate([loud, signs * loud], -1)
+def signed_features(signs: Tensor, magnitudes: Tensor) -> Tensor:
+    size = log_magnitude(magnitudes)
+    return library(size).concatenate([size, signs * size], -1)
 
 
 def first_context(weights: Weights, means: Tensor, known: Known) -> Tensor:
@@ -124,8 +126,10 @@ def first_context(weights: Weights, means: Tensor, known: Known) -> Tensor:
     xp = library(means)
     inside = neighbours(xp.ones_like(means))
     slopes = (neighbours(means) - xp.tile(means, 9)) * inside
-    here = dense(signed(xp.sign(slopes), abs(slopes)), weights["context_in_matrix"])
-    return here + dense(summary(abs(known.details), known), weights["context_past_matrix"])
+    here = dense(signed_features(xp.sign(slopes), magnitude(slopes)), weights["context_in_matrix"])
+    return here + dense(
+        state_features(magnitude(known.details), known), weights["context_past_matrix"]
+    )
 
 
 def groups_of(weights: Weights) -> Weights:
@@ -134,14 +138,16 @@ def groups_of(weights: Weights) -> Weights:
 
 def prediction(group: Weights, context: Tensor, past: Tensor) -> Tensor:
     """For each detail of a group: the logits of "not zero" and of "positive", and a log-scale."""
-    xp, loud = library(context), loudness(abs(past))
+    xp, size = library(context), log_magnitude(magnitude(past))
     hidden = relu(context + group["bias"][1])
     hidden = hidden + relu(dense(hidden, group["hidden_matrix"]) + group["bias"][2])
-    direct = xp.concatenate([loud, xp.sign(past) * loud.clip(max=1), loud], -1)
+    direct = xp.concatenate([size, xp.sign(past) * size.clip(max=1), size], -1)
     return dense(hidden, group["out_matrix"]) + group["direct"][0] + direct * group["direct"][1]
 
 
-def told(group: Weights, context: Tensor, features: Tensor, places: Any = ...) -> Tensor:
+def second_context(
+    group: Weights, context: Tensor, features: Tensor, places: Places = ...
+) -> Tensor:
     """The context of a chessboard's second colour, once the four blocks beside it are coded."""
     return (
         context
@@ -150,7 +156,7 @@ def told(group: Weights, context: Tensor, features: Tensor, places: Any = ...) -
     )
 
 
-def advanced(group: Weights, context: Tensor, features: Tensor) -> Tensor:
+def next_context(group: Weights, context: Tensor, features: Tensor) -> Tensor:
     """The context for the next group."""
     return context * (1 + group["bias"][3]) + from_neighbours(
         features, group["around_matrix"], AROUND

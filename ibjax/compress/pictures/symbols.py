@@ -10,9 +10,9 @@ import numpy as np
 
 from ibjax.compress.coding import Coder, tabulated
 from ibjax.compress.pictures import network
-from ibjax.compress.pictures.exact import Weights
 from ibjax.compress.pictures.network import Known
 from ibjax.compress.pictures.transform import GROUP, GROUPS
+from ibjax.layers import Weights
 
 TICKS = 16  # logits and log-scales are rounded to this part of a nat
 LOGIT_LIMIT, LOG_SCALES = 13, (-3, 12)
@@ -95,9 +95,9 @@ def code_details(
         for places in filter(np.any, (~second, second)):
             here = context[places]
             if places is second:
-                here = network.told(group, here, features, places)
-            logits = network.prediction(group, here, known.details[columns][places])
+                here = network.second_context(group, here, features, places)
+            logits = np.asarray(network.prediction(group, here, known.details[columns][places]))
             found[columns][places] = new = code_values(coder, logits, values[columns][places])
-            features[places] = network.signed(np.sign(new), abs(new))
-        context = network.advanced(group, context, features)
+            features[places] = network.signed_features(np.sign(new), abs(new))
+        context = network.next_context(group, context, features)
     return found

@@ -6,12 +6,15 @@ noise, detail of the kind that was lost. The result looks more real, and is less
 
 import numpy as np
 
-from ibjax.compress.pictures.exact import (
+from ibjax.layers import (
+    UNIT,
     Tensor,
     Weights,
     convolve,
     from_blocks,
     library,
+    magnitude,
+    random_matrix,
     relu,
     softsign,
     to_blocks,
@@ -20,14 +23,16 @@ from ibjax.compress.pictures.exact import (
 CELL, NOISES, WIDTH, DEPTH = 4, 13, 96, 3
 # The pixels each way that an output depends on.
 REACH = CELL * (DEPTH + 2)
+# Where the picture varies by less than this many steps, as a sky does, texture fades out.
+CALM = 0.02
 
 
 def first_texture(seed: int) -> Weights:
     rng, colours = np.random.default_rng([seed, 1]), 3 * CELL**2
     inputs = 9 * (colours + 3 + NOISES)
     weights = {
-        "texture_in_matrix": rng.normal(0, inputs**-0.5, (inputs, WIDTH)),
-        "texture_hidden_matrix": rng.normal(0, (9 * WIDTH) ** -0.5, (DEPTH, 9 * WIDTH, WIDTH)),
+        "texture_in_matrix": random_matrix(rng, inputs, WIDTH),
+        "texture_hidden_matrix": random_matrix(rng, DEPTH, 9 * WIDTH, WIDTH),
         "texture_bias": np.zeros((DEPTH + 1, WIDTH)),
         "texture_out_matrix": np.zeros((9 * WIDTH, colours)),
     }
@@ -47,7 +52,8 @@ def add_texture(weights: Weights, picture: Tensor, noise: Tensor) -> Tensor:
     """To a picture [B, H, W, 3] in units of the step, from noise [B, H/4, W/4, NOISES]."""
     xp, cells = library(picture), to_blocks(picture, CELL)
     # Pixel by pixel, since the order of a library's sum may differ between machines.
-    means = sum(cells[..., 3 * pixel : 3 * pixel + 3] for pixel in range(CELL**2)) / CELL**2
+    first, *others = xp.split(cells, CELL**2, -1)
+    means = sum(others, first) / CELL**2
     relief = cells - xp.tile(means, CELL**2)
     inputs = xp.concatenate([softsign(4 * relief), softsign(means), noise], -1)
     hidden = convolve(inputs, weights["texture_in_matrix"], "edge") + weights["texture_bias"][0]
@@ -56,4 +62,7 @@ def add_texture(weights: Weights, picture: Tensor, noise: Tensor) -> Tensor:
     ):
         hidden = hidden + convolve(relu(hidden), matrix, "edge") + bias
     detail = convolve(softsign(hidden), weights["texture_out_matrix"], "edge")
-    return picture + 0.25 * from_blocks(detail, CELL)
+    around = xp.full((9 * 3 * CELL**2, 1), UNIT, weights["texture_bias"].dtype)
+    activity = convolve(magnitude(relief), around, "edge")
+    activity = activity * activity
+    return picture + 0.25 * from_blocks(detail * activity / (activity + CALM * CALM), CELL)

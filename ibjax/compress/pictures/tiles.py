@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ibjax.compress.pictures.exact import Tensor
+from ibjax.layers import Tensor
 
 # In blocks. A tile's arrays then stay in the processor's cache, and its margins cost a sixth more.
 SIDE = 48

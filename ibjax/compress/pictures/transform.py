@@ -6,7 +6,7 @@ Each block gives a mean, and the means form a picture an eighth the size, which 
 
 import numpy as np
 
-from ibjax.compress.pictures.exact import (
+from ibjax.layers import (
     Tensor,
     Weights,
     dense,

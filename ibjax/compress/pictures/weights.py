@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ibjax.compress.pictures.exact import UNIT, Weights
 from ibjax.compress.pictures.network import first_weights
 from ibjax.compress.pictures.texture import first_texture
 from ibjax.files import PathLike
+from ibjax.layers import UNIT, Weights
 from ibjax.saving import fingerprint, load_model, save_model
 
 KIND = "picture codec"
@@ -23,6 +23,8 @@ REALISTIC = "realistic-1.npz"
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class PictureWeights:
+    """A picture codec's weights, from `train_picture_codec`."""
+
     integers: dict[str, np.ndarray]
     progressive: bool
 

@@ -6,12 +6,11 @@ from PIL import Image
 from scipy.signal import correlate
 
 from experiments.pictures import psnr
+from ibjax import convolution, layers
 from ibjax.compress import PictureWeights, compress_picture, decompress_picture
 from ibjax.compress.coding import Reader, Writer
 from ibjax.compress.pictures import (
-    convolution,
     crops,
-    exact,
     learning,
     levels,
     losses,
@@ -34,13 +33,13 @@ def test_products_do_not_depend_on_the_order_of_their_sums(rng):
         rng.permutation(300),
     )
     assert not np.array_equal(x @ matrix, x[:, order] @ matrix[order])
-    np.testing.assert_array_equal(exact.dense(x, matrix), exact.dense(x[:, order], matrix[order]))
+    np.testing.assert_array_equal(layers.dense(x, matrix), layers.dense(x[:, order], matrix[order]))
 
 
 def test_convolution_agrees_with_scipy_and_its_gradient_with_jax(rng):
     x, kernel = rng.normal(size=(1, 50, 60, 2)), rng.normal(size=(3, 3, 2, 1))
-    expected = correlate(exact.padded(x, 1)[0], kernel[..., 0], "valid")
-    np.testing.assert_allclose(exact.convolve(x, kernel.reshape(18, 1))[0], expected, atol=0.01)
+    expected = correlate(layers.padded(x, 1)[0], kernel[..., 0], "valid")
+    np.testing.assert_allclose(layers.convolve(x, kernel.reshape(18, 1))[0], expected, atol=0.01)
     ours, theirs = (
         jax.jit(jax.grad(lambda x, kernel, f=f: jnp.sin(f(x, kernel)).sum(), (0, 1)))(x, kernel)
         for f in (convolution.convolution, convolution.slide)
@@ -82,10 +81,10 @@ def test_training_sees_the_rate_and_the_picture_that_coding_gives(photo):
 
 
 def test_float32_products_are_exact_too(rng):
-    matrix = (np.rint(rng.normal(0, 99, (300, 9))) * exact.UNIT).astype(np.float32)
+    matrix = (np.rint(rng.normal(0, 99, (300, 9))) * layers.UNIT).astype(np.float32)
     x = np.r_[rng.normal(0, 20, (50, 300)), 1e9 * np.sign(matrix.T)]
-    rounded = exact.factors(x, matrix)[0].astype(float)
-    np.testing.assert_array_equal(exact.dense(x, matrix), rounded @ matrix.astype(float))
+    rounded = layers.factors(x, matrix)[0].astype(float)
+    np.testing.assert_array_equal(layers.dense(x, matrix), rounded @ matrix.astype(float))
 
 
 @pytest.fixture
