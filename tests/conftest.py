@@ -9,12 +9,16 @@ import pytest
 # The tests keep their programs in the checkout, and leave the user's own cache alone.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parent.parent / ".pytest_cache" / "home")
 matplotlib.use("agg")
-jax.config.update("jax_num_cpu_devices", 4)  # For the tests that use a mesh.
 jax.config.update("jax_numpy_rank_promotion", "raise")
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "not slow":
+        jax.config.update("jax_num_cpu_devices", 4)  # For the tests that use a mesh.
 
 
 @pytest.fixture

@@ -53,7 +53,8 @@ def test_notebook(notebook):
 
 def test_the_reference_has_every_public_name():
     shown = re.findall(r"^::: (\S+)", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
-    assert sorted(PUBLIC.keys() - set(shown)) == []
+    objects = [PUBLIC[name] for name in shown]
+    assert [name for name, one in PUBLIC.items() if one not in objects] == []
 
 
 @pytest.mark.filterwarnings("ignore:More than 20 figures")

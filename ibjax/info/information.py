@@ -178,7 +178,9 @@ def mutual_information(
     among the ranks, so the scale of a column does not matter, and ties do no harm.
 
     Args:
-        x, y, z: samples, [N] or [N, columns]. Up to 32 numbers that repeat are categories.
+        x: samples, [N] or [N, columns]. Up to 32 numbers that repeat are categories.
+        y: likewise.
+        z: likewise, or None.
         series: whether the samples are in the order of time, and may depend on those before. That
             is so for what `windows` makes.
         seed: for breaking ties, and for the surrogates.

@@ -57,7 +57,10 @@ def test_a_sparse_sweep_is_truly_scored_and_a_fixed_point(cells, swept):
     assert ref.objective(joint, further, 0.8) < true[1] + 1e-5
 
 
-def test_the_form_of_the_table_does_not_matter(cells, swept):
+def test_the_form_of_the_table_does_not_matter(cells, swept, monkeypatch):
+    # Left to itself, the solver would make this array sparse again.
+    monkeypatch.setattr("ibjax.bottleneck.kernel.table.is_mostly_empty", lambda *_: False)
+    assert not sparse.issparse(flatten(cells.toarray()).joint)
     dense = ibjax.sweep(cells.toarray(), LAMS, TOPICS)
     np.testing.assert_allclose(dense.objective, swept.objective, atol=1e-5)
     np.testing.assert_allclose(ibjax.limits(cells), ibjax.limits(cells.toarray()), atol=1e-4)

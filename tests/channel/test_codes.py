@@ -51,9 +51,14 @@ def test_no_symbol_depends_on_noise_that_has_not_been_fed_back(case):
 
 def test_the_encoder_sees_only_the_sum_of_the_noises(case):
     code, bits, forward, feedback = case
-    np.testing.assert_array_equal(
-        code.encode(bits, forward, feedback), code.encode(bits, feedback, forward)
+    moved = np.random.default_rng(2).normal(size=forward.shape)
+    symbols = code.encode(bits, forward, feedback)
+    np.testing.assert_allclose(
+        code.encode(bits, forward + moved, feedback - moved), symbols, atol=1e-3
     )
+    uses_feedback = not isinstance(code, type(channel.convolutional()))
+    for noises in (forward + moved, feedback), (forward, feedback + moved):
+        assert (abs(code.encode(bits, *noises) - symbols).mean() > 0.1) == uses_feedback
 
 
 def test_a_block_does_not_depend_on_its_batch():
@@ -62,10 +67,10 @@ def test_a_block_does_not_depend_on_its_batch():
     np.testing.assert_allclose(alone, code.encode(*inputs)[-1], atol=1e-4)
 
 
-@pytest.mark.parametrize(("feedback", "most"), [(None, 2e-5), (20, 1e-4), (10, 3.5e-3)])
-def test_shipped_codes_of_format_1_keep_their_error_rates(feedback, most):
-    bits, forward, noise = draw(code := channel.load_feedback_code(feedback), feedback)
-    assert np.mean(code.decode(code.encode(bits, forward, noise) + forward) != bits) <= most
+@pytest.mark.parametrize(("feedback", "deepcode"), [(None, 2.1e-6), (20, 1.7e-5), (10, 2.5e-3)])
+def test_shipped_codes_make_fewer_errors_than_deepcode(feedback, deepcode):
+    code, bits = channel.load_feedback_code(feedback), 6 * 10**6
+    assert channel.error_rate(code, 0, feedback, errors=5000, max_bits=bits).rate < deepcode
 
 
 def test_repetition_has_its_closed_form_and_the_simulator_stops_on_errors():

@@ -39,6 +39,19 @@ def test_it_nears_the_best_possible_classifier(method, recipe):
         np.testing.assert_array_equal(model.transform(test).sum(1), test.sum(1))
 
 
+def test_side_information_helps_at_an_equal_size_of_u2():
+    """Two clusters cannot tell four labels apart, but two within each topic can."""
+    (train, labels, _), (test, truth, _) = corpus(0), corpus(1, 2000)
+    sizes = {"topic_clusters": 2, "label_clusters": 2, "recipe": "paper"}
+    with_it, without = (
+        HierarchicalTextClassifier(TOPICS, method=method, **sizes)
+        .fit(train, labels)
+        .score(test, truth)
+        for method in ("side-information", "single-task")
+    )
+    assert with_it > without + 0.2
+
+
 def test_the_papers_rule_is_naive_bayes_on_the_clusters():
     train, labels, _ = corpus(0, 401)
     model = HierarchicalTextClassifier(method="single-task", recipe="paper", **SIZES)

@@ -8,6 +8,7 @@ Streams write at once, so every write is a sum, a minimum or a maximum: their or
 """
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import jax
@@ -66,7 +67,9 @@ def start(nibbles: int, streams: int, contexts: int) -> tuple[Tables, Prediction
     wide, narrow = (streams, contexts, 16), (streams, contexts)
     shapes = narrow, narrow, wide, wide, wide, (streams, 16)
     kinds = np.int32, np.uint32, np.uint32, np.int32, np.int32, np.int32
-    blank = (np.zeros(shape, kind) for shape, kind in zip(shapes, kinds, strict=True))
+    blank: Iterator[np.ndarray] = (
+        np.zeros(shape, kind) for shape, kind in zip(shapes, kinds, strict=True)
+    )
     return jax.device_put(
         (Tables._make((np.zeros((buckets, 16), np.uint32), weights)), Prediction._make(blank))
     )

@@ -20,7 +20,7 @@ def by_group(x: Tensor) -> Array:
     return jnp.moveaxis(x.reshape(*x.shape[:3], GROUPS, GROUP), 3, 0)
 
 
-def nats(logits: Array, signs: Array, magnitudes: Array, below: Array) -> tuple[Array, Array]:
+def nats(logits: Tensor, signs: Array, magnitudes: Array, below: Array) -> tuple[Array, Array]:
     """The cost of each symbol, and of going from `below` to one more."""
     present, positive, log_scale = jnp.split(logits, 3, -1)
     decay = jnp.exp(-log_scale.clip(-3, 12))
