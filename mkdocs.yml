@@ -1,7 +1,5 @@
 site_name: ibjax
-strict: true
 theme:
-  name: material
   font: false
 nav:
   - Start: index.md

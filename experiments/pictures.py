@@ -1,6 +1,6 @@
 """The picture codec beside JPEG, WebP and AVIF, at the same file sizes.
 
-    python -m experiments.pictures --data DATA [--adversarial WEIGHTS] [--out docs]
+    python -m experiments.pictures --data DATA [--out docs]
 
 DATA/images holds kodim*.png, from the Kodak suite.
 """
@@ -146,34 +146,29 @@ def compare(images, path):
     plot_curves(curves | {"ibjax, progressive": layered.mean(0)}, path)
 
 
-def show_crops(images, adversarial, path):
+def show_crops(images, path):
     rows = []
     for name, box in ("kodim15", (330, 150, 522, 342)), ("kodim05", (300, 120, 492, 312)):
         shown = {"original": (0, images[name]), "ibjax": ours(images[name], 0.25)}
         rows.append((box, shown | {key: peer(images[name], key, 0.25)[-1] for key in PEERS}))
-    if adversarial:
-        low = {
-            key: {name: ours(image, 0.1, weights=weights) for name, image in images.items()}
-            for key, weights in {"plain loss": None, "adversarial loss": adversarial}.items()
-        }
-        for key, found in low.items():
-            print(key, np.mean([scores(images[name], *found[name]) for name in images], 0))
-        shown = {"original": (0, images["kodim01"])} | {key: low[key]["kodim01"] for key in low}
-        shown |= {key: peer(images["kodim01"], key, 0.1)[-1] for key in ("WebP", "AVIF")}
-        rows.append(((200, 90, 392, 282), shown))
+    image = images["kodim13"]
+    shown = {"original": (0, image), "ibjax": ours(image, 0.1)}
+    shown["ibjax, realistic"] = ours(image, 0.1, weights="realistic")
+    rows.append(
+        ((200, 200, 392, 392), shown | {k: peer(image, k, 0.1)[-1] for k in ("WebP", "AVIF")})
+    )
     plot_crops(rows, path)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--adversarial", type=Path)
     parser.add_argument("--out", type=Path, default=Path())
     arguments = parser.parse_args()
     files = sorted(arguments.data.glob("images/kodim*.png"))
     images = {file.stem: Image.open(file).convert("RGB") for file in files}
     compare(images, arguments.out / "pictures.png")
-    show_crops(images, arguments.adversarial, arguments.out / "crops.jpg")
+    show_crops(images, arguments.out / "crops.jpg")
 
 
 if __name__ == "__main__":

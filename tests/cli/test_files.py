@@ -77,7 +77,7 @@ def test_stdout_in_a_code_page(run):
 @posix
 def test_sigterm_leaves_nothing_behind(tmp_path):
     os.mkfifo(tmp_path / "never written")
-    process = subprocess.Popen([*MAIN, "decompress", "never written", "out"], cwd=tmp_path)
+    process = subprocess.Popen([*MAIN, "compress", "never written", "out"], cwd=tmp_path)
     while process.poll() is None and not list(tmp_path.glob(".ibjax-*")):
         time.sleep(0.05)
     time.sleep(0.2)
