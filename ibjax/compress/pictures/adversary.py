@@ -10,9 +10,9 @@ from jax.nn import softplus
 
 from ibjax.layers import Weights, convolve, dense, random_matrix, to_blocks
 
-WIDTHS = 6, 32, 64, 64
+WIDTHS = 2, 32, 64, 64
 # The generator's losses: squared error, fooling the critic, and matching the critic's features.
-FIDELITY, FOOLING, MATCHING = 15.0, 0.2, 1.0
+FIDELITY, FOOLING, MATCHING = 30.0, 0.1, 1.0
 # Features are matched as means over this many regions each way: texture, and not its place.
 REGIONS = 8
 
@@ -30,10 +30,13 @@ def by_region(x: Array) -> Array:
     return x.reshape(len(x), REGIONS, side, REGIONS, side, -1).mean((2, 4))
 
 
-def judge(critic: Weights, candidate: Array, plain: Array) -> tuple[Array, list[Array]]:
-    """How real each region looks beside the plain reconstruction; and its features, by scale."""
-    edges = candidate - jnp.roll(candidate, (1, 1), (1, 2))
-    hidden, verdicts, features = 4 * jnp.concatenate([candidate - plain, edges], -1), [], []
+def judge(critic: Weights, candidate: Array) -> tuple[Array, list[Array]]:
+    """How real each region's brightness looks; and its features, by scale.
+
+    It does not see what the decoder was told, or it would ask for any error of the usual size.
+    """
+    slopes = [candidate[..., 0] - jnp.roll(candidate[..., 0], 1, axis) for axis in (1, 2)]
+    hidden, verdicts, features = jnp.arcsinh(8 * jnp.stack(slopes, -1)), [], []
     for number in range(len(WIDTHS) - 1):
         drive = convolve(to_blocks(hidden, 2), critic[f"critic_{number}_matrix"])
         hidden = jax.nn.leaky_relu(drive, 0.2)
@@ -42,11 +45,11 @@ def judge(critic: Weights, candidate: Array, plain: Array) -> tuple[Array, list[
     return jnp.sum(jnp.stack(verdicts), 0), features
 
 
-def contest(weights: Weights, originals: Array, plain: Array, textured: Array) -> Array:
+def contest(weights: Weights, originals: Array, textured: Array) -> Array:
     """Both players' losses in one, each with the other held still."""
-    real, wanted = judge(weights, originals, plain)
-    seen_through = softplus(judge(weights, lax.stop_gradient(textured), plain)[0] - real).mean()
-    fake, found = judge(lax.stop_gradient(weights), textured, plain)
+    real, wanted = judge(weights, originals)
+    seen_through = softplus(judge(weights, lax.stop_gradient(textured))[0] - real).mean()
+    fake, found = judge(lax.stop_gradient(weights), textured)
     real, wanted = lax.stop_gradient((real, wanted))
     unlike = [abs(a - b).mean() / abs(a).mean() for a, b in zip(wanted, found, strict=True)]
     error = jnp.square(textured - originals).mean()

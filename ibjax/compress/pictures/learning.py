@@ -63,7 +63,7 @@ def texture_loss(
     cells = crops.SIDE // CELL
     noise = jax.random.uniform(own, (len(plain), cells, cells, NOISES), plain.dtype, -1, 1)
     textured = add_texture(weights, plain, noise)
-    return contest(weights, jnp.asarray(batch.crops), plain, jnp.asarray(textured)), key
+    return contest(weights, jnp.asarray(batch.crops), jnp.asarray(textured)), key
 
 
 def train_picture_codec(

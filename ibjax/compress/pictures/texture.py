@@ -24,7 +24,7 @@ CELL, NOISES, WIDTH, DEPTH = 4, 13, 96, 3
 # The pixels each way that an output depends on.
 REACH = CELL * (DEPTH + 2)
 # Where the picture varies by less than this many steps, as a sky does, texture fades out.
-CALM = 0.02
+CALM = 0.03
 
 
 def first_texture(seed: int) -> Weights:
@@ -34,7 +34,7 @@ def first_texture(seed: int) -> Weights:
         "texture_in_matrix": random_matrix(rng, inputs, WIDTH),
         "texture_hidden_matrix": random_matrix(rng, DEPTH, 9 * WIDTH, WIDTH),
         "texture_bias": np.zeros((DEPTH + 1, WIDTH)),
-        "texture_out_matrix": np.zeros((9 * WIDTH, colours)),
+        "texture_out_matrix": np.zeros((9 * WIDTH, CELL**2)),
     }
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
@@ -65,4 +65,6 @@ def add_texture(weights: Weights, picture: Tensor, noise: Tensor) -> Tensor:
     around = xp.full((9 * 3 * CELL**2, 1), UNIT, weights["texture_bias"].dtype)
     activity = convolve(magnitude(relief), around, "edge")
     activity = activity * activity
-    return picture + 0.25 * from_blocks(detail * activity / (activity + CALM * CALM), CELL)
+    # Only in brightness: invented colour looks like a sensor's noise.
+    brightness = 0.25 * from_blocks(detail * activity / (activity + CALM * CALM), CELL)
+    return xp.concatenate([picture[..., :1] + brightness, picture[..., 1:]], -1)
