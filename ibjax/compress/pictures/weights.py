@@ -17,7 +17,7 @@ KIND = "picture codec"
 WIDE = "overlap", "basis", "filter_in_matrix"
 # Archives depend on every file that was ever shipped here: add new ones, and never change one.
 SHIPPED = Path(__file__).parent / "shipped"
-DEFAULTS = {False: "plain-1.npz", True: "progressive-1.npz"}
+DEFAULTS = {False: "plain-2.npz", True: "progressive-1.npz"}
 REALISTIC = "realistic-1.npz"
 
 
