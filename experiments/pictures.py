@@ -151,12 +151,6 @@ def show_crops(images, path):
     for name, box in ("kodim15", (330, 150, 522, 342)), ("kodim05", (300, 120, 492, 312)):
         shown = {"original": (0, images[name]), "ibjax": ours(images[name], 0.25)}
         rows.append((box, shown | {key: peer(images[name], key, 0.25)[-1] for key in PEERS}))
-    image = images["kodim13"]
-    shown = {"original": (0, image), "ibjax": ours(image, 0.1)}
-    shown["ibjax, realistic"] = ours(image, 0.1, weights="realistic")
-    rows.append(
-        ((200, 200, 392, 392), shown | {k: peer(image, k, 0.1)[-1] for k in ("WebP", "AVIF")})
-    )
     plot_crops(rows, path)
 
 

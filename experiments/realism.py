@@ -1,6 +1,6 @@
 """How real decoded pictures look: the distance between the distributions of patches' features.
 
-    python -m experiments.realism RESNET PICTURE ... [--weights realistic]
+    python -m experiments.realism RESNET WEIGHTS PICTURE ...
 
 RESNET is model.safetensors of timm/resnet18.a1_in1k, on Hugging Face. The codec's training never
 sees it. The features are the means of its third stage over patches of 64 pixels, and the distances
@@ -67,9 +67,9 @@ def kernel_distance(a, b):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("resnet")
+    parser.add_argument("weights")
     parser.add_argument("pictures", nargs="+")
-    parser.add_argument("--weights", default="realistic")
-    parser.add_argument("--rates", type=float, nargs="+", default=[0.1, 0.25])
+    parser.add_argument("--rates", type=float, nargs="+", default=[0.05, 0.1, 0.25])
     arguments = parser.parse_args()
     net = load_file(arguments.resnet)
     images = [Image.open(name).convert("RGB") for name in arguments.pictures]

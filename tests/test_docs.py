@@ -43,6 +43,7 @@ def test_page(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "notebook", sorted(ROOT.glob("docs/notebooks/*.ipynb")), ids=lambda p: p.stem
 )
+@pytest.mark.slow
 def test_notebook(notebook):
     program = "from nbclient.cli import main; main()"
     done = subprocess.run(

@@ -131,6 +131,7 @@ def test_a_new_process_traces_nothing_and_answers_alike_on_any_cores():
     assert second == [first[0], False, 3, 0]
 
 
+@pytest.mark.slow
 def test_results_follow_the_default_device_or_the_inputs():
     devices = jax.devices()
     with jax.default_device(devices[1]):
@@ -141,6 +142,7 @@ def test_results_follow_the_default_device_or_the_inputs():
     }
 
 
+@pytest.mark.slow
 def test_without_jit():
     with jax.disable_jit():
         assert ibjax.solve(ref.bsc(0.1), 0.75).rate == pytest.approx(BSC_RATE, abs=1e-4)
@@ -156,6 +158,7 @@ def test_under_strict_dtype_promotion():
     assert slope == pytest.approx(-1.8, abs=0.05)
 
 
+@pytest.mark.slow
 def test_inside_a_users_mesh():
     mesh = jax.make_mesh((2,), ("rows",))
     with jax.set_mesh(mesh):

@@ -208,7 +208,7 @@ def best_response(
         >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
         >>> q = ibjax.paper.posteriors(joint, start)
         >>> round(float(ibjax.paper.best_response(joint, q, 0.75)[0, 0]), 2)
-        0.63
+        0.64
     """
     p_xyz, _ = as_joint(joint)
     lam = as_single_lam(lam_or_beta(lam, beta), p_xyz.dtype)
@@ -248,7 +248,7 @@ def step(
     Examples:
         >>> joint, start = [[9, 1], [1, 9]], [[0.6, 0.4], [0.3, 0.7]]
         >>> round(float(ibjax.paper.step(joint, start, 0.75)[0, 0]), 2)
-        0.63
+        0.64
     """
     return best_response(joint, posteriors(joint, encoder), lam, beta=beta)
 

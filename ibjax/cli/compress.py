@@ -20,7 +20,7 @@ from ibjax.files import atomically, is_stream, take_after
 SUFFIX, STANDARD = ".ibx", Path("-")
 OwnWeights = Annotated[
     Path | None,
-    Option("--weights", help="`realistic` for low rates, or a file from `ibjax pictures train`."),
+    Option("--weights", help="From `ibjax pictures train`."),
 ]
 ToStdout = Annotated[bool, Option("--stdout", "-c", help="Write to standard output.")]
 

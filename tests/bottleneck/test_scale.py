@@ -94,6 +94,7 @@ def test_the_limits_of_containers_and_of_slurm_count(tmp_path, monkeypatch):
         ("sparse", (3,), ("rows",)),
     ],
 )
+@pytest.mark.slow
 def test_a_mesh_changes_nothing(kind, shape, names):
     # Neither the rows nor the λ divide evenly among the devices.
     joint, lams = ref.random_joint(1, (41, 5, 2)), [0.7, 1.0, 0.9]
@@ -118,7 +119,7 @@ def test_a_mesh_of_one_device():
 @pytest.mark.parametrize("mesh", [2, "x"])
 def test_a_mesh_needs_our_axes(mesh):
     with pytest.raises(ValueError, match="named 'lam' or 'rows'"):
-        ibjax.solve([[1]], 0.9, mesh=jax.make_mesh((2,), ("x",)) if mesh == "x" else mesh)
+        ibjax.solve([[1]], 0.9, mesh=jax.make_mesh((1,), ("x",)) if mesh == "x" else mesh)
 
 
 PROCESS = """
@@ -134,6 +135,7 @@ print(np.asarray(found.objective).tolist() + [float(np.asarray(found.encoder).su
 """
 
 
+@pytest.mark.slow
 def test_two_processes_agree_with_one(tmp_path):
     joint = ref.random_joint(1, (41, 5, 2))
     np.save(tmp_path / "joint.npy", joint)

@@ -31,6 +31,7 @@ def test_the_search_is_no_worse_than_restarts():
     assert max(short) < 1e-4
 
 
+@pytest.mark.slow
 def test_an_accelerators_wider_search_is_no_worse_than_restarts(monkeypatch):
     joint = ref.random_joint(0, SHAPE)
     narrow = ibjax.sweep(joint, LAMS, CLUSTERS)
@@ -58,6 +59,7 @@ def test_a_sweep_is_converged_consistent_and_truly_scored(seed, mass):
         assert ref.objective(joint, ref.iterate(joint, encoder, lam, 300), lam) < value + 1e-4
 
 
+@pytest.mark.slow
 def test_many_clusters_are_solved_at_several_widths():
     joint = ref.random_joint(0, (210, 6, 1))
     solution = ibjax.sweep(joint, [0.7, 0.8, 0.9, 0.97, 0.995, 1.0])
@@ -134,7 +136,7 @@ def test_vmap_over_tables_and_bad_traced_input():
     np.testing.assert_allclose(solution.rate[:2, :2], expected, atol=1e-4)
     assert solution.converged.tolist() == [[True, True, False]] * 2 + [[False] * 3] * 3
     assert np.isnan(solution.objective[2:]).all()
-    assert (solution.status == ibjax.Status.BAD_INPUT * ~solution.converged).all()
+    assert (solution.status == ibjax.Status.BAD_INPUT * ~np.asarray(solution.converged)).all()
 
 
 def test_the_final_solve_is_a_loop_over_several_lams_at_once():

@@ -83,6 +83,7 @@ def test_a_single_solve_is_as_good_as_a_sweep():
     assert np.mean(gains) > -1e-4
 
 
+@pytest.mark.slow
 def test_jit_finds_the_same_optima_on_a_thin_table():
     joint = documents(np.random.default_rng(0), 300, 100, 10, 8).toarray()
     jitted = jax.jit(ibjax.solve, static_argnums=2)

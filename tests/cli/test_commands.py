@@ -89,6 +89,7 @@ def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
     assert len(list(tmp_path.glob("ibjax/programs/*"))) >= 4
 
 
+@pytest.mark.slow
 def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
     words = np.random.default_rng(0).integers(400, size=2700)
     rows = (f"x{i // 9},y{i // 9 % 2}-{word}" for i, word in enumerate(words))
@@ -101,6 +102,7 @@ def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
     assert json.loads(out)[-1]["relevance"] == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_verify_passes_here_and_fails_with_a_wrong_objective(run, monkeypatch):
     code, out, _ = run("verify", "--no-speed")
     assert (code, out.count("yes"), out.count("NO")) == (0, 7, 0)

@@ -87,7 +87,7 @@ def test_sigterm_leaves_nothing_behind(tmp_path):
 
 
 def test_a_healthy_archive_is_not_called_damaged(monkeypatch):
-    def fail(_):
+    def fail(*_):
         raise ValueError("a fault of ours")
 
     archive = ibjax.compress.compress(b"abc" * 100, coder="xz")

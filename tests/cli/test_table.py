@@ -194,6 +194,7 @@ def test_the_defaults_of_a_curve_shrink_as_the_table_grows():
         defaults(20_000, 400)
 
 
+@pytest.mark.slow
 def test_several_continuous_columns_go_by_a_model(run):
     a, b, noise = np.random.default_rng(0).normal(size=(3, 4000))
     pd.DataFrame({"a": a, "b": b, "y": a - b + 2**0.5 * noise}).to_csv("t.csv")

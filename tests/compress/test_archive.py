@@ -106,6 +106,7 @@ def test_the_context_model_beats_xz_and_bzip2_on_words_and_all_on_a_genome():
     assert coders_in(compress(samples.genome(12_000))) == ["context"]
 
 
+@pytest.mark.slow
 def test_the_network_learns_what_contexts_cannot():
     archive = compress(data := xor_source(0.1, 10**6, lag=57), coder="recurrent")
     assert ref.h(0.1) < 8 * len(archive) / len(data) < 0.65

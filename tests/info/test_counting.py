@@ -62,7 +62,9 @@ def test_weights():
     joint = ibjax.count("aab", "xxy", weights=[0.5, 2, 3])
     assert joint.counts.tolist() == [[2.5, 0], [0, 3]]
     for weights in ([1, 2], [1, -1, 1], [1, np.nan, 1]):
-        with pytest.raises(ValueError, match="weights must"):
+        with pytest.raises(
+            ValueError, match=r"weights (must have shape|contains negative|contains NaN)"
+        ):
             ibjax.count("aab", "xxy", weights=weights)
 
 

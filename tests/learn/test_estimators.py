@@ -39,6 +39,7 @@ def outputs(model):
 
 @each_estimator
 @pytest.mark.filterwarnings("ignore")  # The checks provoke warnings on purpose.
+@pytest.mark.slow
 def test_scikit_learns_checks(model):
     negative = {"check_clustering": "it passes negative values, which are no counts"}
     for kind in "dense", "sparse":

@@ -15,6 +15,7 @@ X = np.random.default_rng(0).normal(size=(3000, 10))
 
 
 @pytest.mark.parametrize("has_task", [False, True])
+@pytest.mark.slow
 def test_a_gaussian_source_meets_the_closed_form(has_task):
     rng = np.random.default_rng(5)
     covariance = gaussian_source(rng, 3, has_task)

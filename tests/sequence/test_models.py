@@ -90,8 +90,8 @@ def test_words_that_are_used_alike_are_neighbours(models):
         models["recurrent"].neighbours("yodels")
 
 
-def test_sampled_rivals_train_as_well(monkeypatch):
-    monkeypatch.setattr("ibjax.sequence.networks.RIVALS", 8)
+def test_sampled_words_train_as_well(monkeypatch):
+    monkeypatch.setattr("ibjax.sequence.networks.NEGATIVES", 8)
     model = sequence.recurrent(sentences(0), width=32)
     assert model.perplexity(sentences(1)) == pytest.approx(4**0.2, rel=0.1)
 

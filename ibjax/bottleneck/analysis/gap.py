@@ -34,6 +34,8 @@ MAX_STEPS = 300
 SLACK_BITS = 2e-5
 # A start has settled once a step adds less than this share of the slack.
 SETTLED = 1e-3
+# An estimate adds this share of it, for the steps that a settled start did not take.
+UNCLIMBED = 0.1
 # How often growing clusters may join, and the steps of the masses for each of the profiles.
 ADMISSIONS, MASS_STEPS = 3, 50
 
@@ -132,7 +134,7 @@ def gap_at(p_xyz: Joint3, source: Source, encoder: np.ndarray, lam: float, limit
             if isinstance(p_xyz, np.ndarray):
                 bound = prove_ceiling(p_xyz, log_demand, beta, highest + slack)
             proven = bound is not None
-            ceiling = bits * (found.base + max(bound or highest, highest))
+            ceiling = bits * (found.base + max(bound or highest + UNCLIMBED * slack, highest))
     return Gap(max(ceiling - achieved, 0.0), proven)
 
 

@@ -120,7 +120,7 @@ def compress_picture(
         bpp: the most bits a pixel, for the whole archive.
         quality: in place of `bpp`, from 1 to 100, much as in JPEG. 100 is exact.
         layers: with several, a prefix of the archive decodes to a coarser picture.
-        weights: "realistic", for texture at very low rates; or your own, or their file.
+        weights: your own, or their file.
 
     Returns:
         The archive.

@@ -28,6 +28,9 @@ PROGRESSIVE_LAYERS = 3
 STEP_SIZES = {"plain": (7, 180), "progressive": (32, 220), "texture": (40, 240)}
 # Learning rates. The two players of a contest must move slowly, or they chase each other.
 FRESH_RATE, CONTINUING_RATE, CONTEST_RATE = 1e-2, 4e-3, 2e-3
+# The share of its texture that a trained generator keeps. On held-out photographs more of it
+# is further from real ones, since its own patterns show.
+BLEND = 0.3
 
 
 def pictures_in(folder: Path) -> Iterator[np.ndarray]:
@@ -124,4 +127,5 @@ def train_picture_codec(
     texture = {name: known.get(name, array) for name, array in first_texture(seed).items()}
     players, key = texture | first_critic(seed), jax.random.PRNGKey(seed % 2**31)
     trained = run(players, functools.partial(texture_loss, codec), key, learning_rate=CONTEST_RATE)
+    trained["texture_out_matrix"] *= BLEND
     return PictureWeights.rounded(codec | {name: trained[name] for name in texture}, progressive)

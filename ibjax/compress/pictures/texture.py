@@ -1,7 +1,7 @@
 """A generator of texture, for very low rates. It runs on the decoded picture, and costs no bits.
 
 A decoder that is trained on squared error blurs whatever it was not told. This one draws, from
-noise, detail of the kind that was lost. The result looks more real, and is less true.
+noise, detail of the kind that was lost. It aims to look more real, and is less true.
 """
 
 import numpy as np

@@ -18,7 +18,6 @@ WIDE = "overlap", "basis", "filter_in_matrix"
 # Archives depend on every file that was ever shipped here: add new ones, and never change one.
 SHIPPED = Path(__file__).parent / "shipped"
 DEFAULTS = {False: "plain-2.npz", True: "progressive-1.npz"}
-REALISTIC = "realistic-1.npz"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -62,14 +61,13 @@ class PictureWeights:
         save_model(path, KIND, dataclasses.asdict(self), overwrite)
 
 
-BUILDERS = {KIND: PictureWeights}
 GivenWeights = PictureWeights | PathLike | None
 
 
 def loaded(weights: PictureWeights | PathLike) -> PictureWeights:
     if isinstance(weights, PictureWeights):
         return weights
-    return load_model(SHIPPED / REALISTIC if str(weights) == "realistic" else weights, BUILDERS)
+    return load_model(weights, {KIND: PictureWeights})
 
 
 shipped = functools.cache(lambda name: loaded(SHIPPED / name))

@@ -17,6 +17,7 @@ from ibjax.compress import (
     decompress_picture,
 )
 from ibjax.compress.pictures import budget, codec, container, levels, tiles, weights
+from ibjax.compress.pictures.texture import first_texture
 
 STORED = Path(__file__).parents[2] / "stored"
 
@@ -33,11 +34,23 @@ def layered(photo):
         ("grey", "e003aae225236525"),
         ("layers", "a55d8a6767390b09"),
         ("strips", "529de4359b39354e"),
+        ("strips-4", "9ca9b12707ce68de"),
+        ("alpha-4", "3195270ae1f17424"),
+        ("layers-4", "3217aa18b85722af"),
+        ("webp-4", "a67321d9a89957b4"),
+        ("png-4", "05806f50ef3e2c2b"),
     ],
 )
 def test_pictures_of_every_format_decode_to_the_same_pixels(name, digest):
     image = decompress_picture((STORED / f"picture-{name}.ibx").read_bytes())
     assert hashlib.sha256(image.tobytes()).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize(("name", "size"), [("jpeg", (96, 64)), ("avif", (200, 200))])
+def test_stored_pictures_by_lossy_libraries_decode(name, size):
+    archive = (STORED / f"picture-{name}-4.ibx").read_bytes()
+    assert container.unpacked(archive)[0].form.name == name.upper()
+    assert decompress_picture(archive).size == size
 
 
 @pytest.mark.parametrize("file", sorted(STORED.glob("picture-*")), ids=lambda file: file.stem)
@@ -72,12 +85,16 @@ def test_any_shape_of_noise_comes_back_at_the_finest_step(height, width, grey, u
     assert abs(found - pixels.astype(int)).max() <= 3
 
 
-def test_tiles_leave_no_seam(photo, monkeypatch):
-    found = []
+def test_tiles_leave_no_seam_even_in_texture(photo, monkeypatch):
+    noisy = first_texture(0)
+    noisy["texture_out_matrix"] += np.random.default_rng(0).normal(0, 0.02, (1, 16))
+    own, found = PictureWeights.rounded(weights.chosen(None, False).values | noisy, False), []
     for side in 100, 7:
         monkeypatch.setattr(tiles, "SIDE", side)
-        found.append(decompress_picture(compress_picture(photo, quality=9, weights="realistic")))
+        archive = compress_picture(photo, quality=9, weights=own)
+        found.append(decompress_picture(archive, weights=own))
     np.testing.assert_array_equal(*found)
+    assert psnr(found[0], decompress_picture(compress_picture(photo, quality=9))) < 40
 
 
 def test_a_large_picture_is_coded_in_strips_from_a_pilot(photo, monkeypatch):
@@ -88,20 +105,6 @@ def test_a_large_picture_is_coded_in_strips_from_a_pilot(photo, monkeypatch):
     archive = compress_picture(photo, 1)
     assert 0.95 < 8 * len(archive) / photo[..., 0].size <= 1
     assert psnr(photo, decompress_picture(archive)) > whole - 0.5
-
-
-def test_realistic_weights_put_back_lost_detail(photo):
-    def sharpness(image):
-        return abs(np.diff(np.asarray(image, float), axis=1)).mean()
-
-    plain, textured = (
-        decompress_picture(compress_picture(photo, 0.15, weights=own))
-        for own in (None, "realistic")
-    )
-    assert abs(sharpness(textured) - sharpness(photo)) < 0.7 * abs(
-        sharpness(plain) - sharpness(photo)
-    )
-    assert psnr(photo, textured) > psnr(photo, plain) - 2
 
 
 def test_every_layer_improves_the_picture(photo, layered):

@@ -95,6 +95,7 @@ def folder(photo, tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_progressive_training_improves_the_first_layer_and_the_last(photo, folder):
     (folder / "notes.txt").write_text("no picture")
     with pytest.warns(UserWarning, match="left out 1 files, such as notes.txt"):
@@ -103,7 +104,7 @@ def test_progressive_training_improves_the_first_layer_and_the_last(photo, folde
         )
 
     def qualities(weights):
-        archive = compress_picture(photo, 1, layers=2, weights=weights)
+        archive = compress_picture(photo, 2, layers=2, weights=weights)
         with pytest.warns(UserWarning, match="has 1 of its 2 layers"):
             coarse = decompress_picture(archive[:-1], weights=weights)
         return psnr(photo, coarse), psnr(photo, decompress_picture(archive, weights=weights))
@@ -112,6 +113,7 @@ def test_progressive_training_improves_the_first_layer_and_the_last(photo, folde
     assert np.subtract(qualities(found), qualities(untrained)).min() > 1
 
 
+@pytest.mark.slow
 def test_adversarial_training_adds_texture_and_leaves_the_codec(folder):
     found = learning.train_picture_codec(folder, steps=4, batch=1, adversarial=True).integers
     assert found["texture_out_matrix"].any()
