@@ -30,7 +30,7 @@ def orders(rows: int) -> bytes:
     price, count = rng.integers(99, 9999, 800)[item], rng.geometric(0.5, rows)
     columns = {
         "order": np.arange(rows) + 100_000,
-        "day": np.datetime64("2024-01-01") + np.sort(rng.integers(700, size=rows)),
+        "day": np.datetime64("2024-01-01") + np.sort(rng.integers(700, size=rows)).astype("m8[D]"),
         "town": np.char.add("town-", town.astype(str)),
         "region": np.array(["north", "south", "east", "west"])[town % 4],
         "item": item,
