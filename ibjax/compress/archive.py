@@ -2,6 +2,7 @@
 
 import contextlib
 import lzma
+import struct
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ MAX_BYTES = 2**31
 # What our coders and the libraries raise for data that they did not write.
 FAILURES = (
     *(ValueError, IndexError, EOFError, OSError, SyntaxError, RuntimeError),
-    *(lzma.LZMAError, pyppmd.PpmdError, zlib.error),
+    *(lzma.LZMAError, pyppmd.PpmdError, zlib.error, struct.error),
 )
 
 
@@ -45,7 +46,9 @@ def best_block(data: bytes, recurrent: bool) -> Block:
         sizes = thread.submit(blocks.outlook, data)
         table = blocks.code_with("table", data)
     to_beat = len(table.payload) if table else len(data)
-    best = small.result() if small else blocks.general(data, to_beat, sizes.result())
+    # A large table that is mostly text has already been through the general coders, as its values.
+    hoped_for = to_beat / blocks.MARGIN if table else to_beat
+    best = small.result() if small else blocks.general(data, hoped_for, sizes.result())
     # The context model is the slow one, and on a table that is mostly text gains little on PPMd.
     if table is None or len(best.payload) < min(0.9 * to_beat, 2**16):
         best = blocks.as_sequence(data, best)

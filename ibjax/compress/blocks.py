@@ -16,6 +16,8 @@ LOSSLESS = 3  # the format that is written
 MAX_BLOCK = 2**25
 # Up to this size, every general coder is tried. Past it, those that do well on this much.
 SAMPLE = 2**20 + 2**18
+# A coder is tried if its outlook is within this many times the best.
+MARGIN = 1.25
 PPMD = 16, 2**28
 
 
@@ -125,7 +127,7 @@ def outlook(data: bytes) -> dict[str, float]:
 def general(data: bytes, to_beat: float = float("inf"), sizes: dict | None = None) -> Block:
     """The best of the general coders that might come under `to_beat` bytes."""
     sizes = sizes or outlook(data)
-    hopeful = [coder for coder in GENERAL if sizes[coder] <= 1.25 * min(to_beat, *sizes.values())]
+    hopeful = [coder for coder in GENERAL if sizes[coder] <= MARGIN * min(to_beat, *sizes.values())]
     with ThreadPoolExecutor(2) as threads:
         blocks = threads.map(code_with, hopeful, [data] * len(hopeful))
         return smallest(Block("stored", len(data), data), *blocks)

@@ -79,7 +79,10 @@ def from_pillow(image: Image.Image) -> Picture:
 def open_quietly(file: IO[bytes], formats: Sequence[str]) -> Image.Image:
     """Without Pillow's warning of a large picture, since we have our own limit."""
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(file, formats=list(formats))
+        try:
+            return Image.open(file, formats=list(formats))
+        except Image.DecompressionBombError:
+            raise ValueError(f"the picture is over the limit of {MAX_PIXELS:,} pixels") from None
 
 
 def from_file(file: IO[bytes]) -> Picture:
@@ -88,8 +91,6 @@ def from_file(file: IO[bytes]) -> Picture:
         return from_pillow(open_quietly(file, FORMATS))
     except Image.UnidentifiedImageError:
         raise ValueError(f"{name} is not a picture in {', '.join(FORMATS)}") from None
-    except Image.DecompressionBombError:
-        raise ValueError(f"{name} is over the limit of {MAX_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, struct.error) as error:
         raise ValueError(f"{name} is a damaged picture: {error}") from error
 

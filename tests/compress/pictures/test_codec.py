@@ -1,5 +1,6 @@
 import hashlib
 import random
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from ibjax.compress import (
     decompress,
     decompress_picture,
 )
-from ibjax.compress.pictures import budget, codec, container, levels, tiles, weights
+from ibjax.compress.pictures import budget, codec, container, levels, png, tiles, weights
 from ibjax.compress.pictures.texture import first_texture
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -142,6 +143,13 @@ def test_a_forged_size_is_refused(layered):
     header, layers = container.unpacked(layered)
     with pytest.raises(ValueError, match="the limits are"):
         decompress_picture(container.packed(header._replace(height=2**30), layers))
+
+
+def test_a_forged_size_within_a_librarys_form_is_refused():
+    header, _ = container.unpacked((STORED / "picture-png-4.ibx").read_bytes())
+    huge = png.packed([(b"IHDR", struct.pack(">IIB4x", 60_000, 60_000, 8)), (b"IDAT", b"")])
+    with pytest.raises(ValueError, match="over the limit"):
+        decompress_picture(container.packed(header, [huge]))
 
 
 def test_each_kind_of_archive_names_its_reader(layered):
