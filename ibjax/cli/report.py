@@ -49,9 +49,8 @@ def print_curve(rows: list[Row], joint: ibjax.Joint) -> None:
     say(f"Limits: rate H(X|Z) = {rate:.4f} bits, relevance I(X;Y|Z) = {relevance:.4f} bits")
     hidden = {"beta", "proven", "converged" if all(r.get("converged") for r in rows) else ""}
     for row in (rows := [dict(row) for row in rows]):
-        row["gap"] = (
-            f"{'≤' if row['proven'] else '≈'}{math.ceil(cast(float, row['gap']) * 1e4) / 1e4:.4f}"
-        )
+        gap = cast(float, row["gap"])  # A proven bound is rounded up, so that it stays one.
+        row["gap"] = f"≤{math.ceil(gap * 1e4) / 1e4:.4f}" if row["proven"] else f"≈{gap:.4f}"
     print_table([{name: row[name] for name in row if name not in hidden} for row in rows])
     say("gap: the most that any encoder could add to the objective. ≤ is proven, ≈ an estimate.")
 

@@ -89,6 +89,14 @@ def test_the_demo_agrees_with_its_crosscheck_and_fills_the_cache(tmp_path):
     assert len(list(tmp_path.glob("ibjax/programs/*"))) >= 4
 
 
+def test_the_gap_shows_the_price_of_too_few_clusters(run):
+    arguments = "curve t.csv --x $in^$ --y out --clusters 1 --points 4 --no-noise"
+    last = json.loads(run(*arguments.split(), "--json")[1])[-1]
+    assert (last["lam"], last["beta"], last["proven"]) == (1, None, True)
+    assert last["gap"] == pytest.approx(0.531, abs=1e-3)
+    assert "≤0.531" in run(*arguments.split())[1]
+
+
 @pytest.mark.slow
 def test_a_mostly_empty_table_stays_sparse(run, tmp_path, monkeypatch):
     words = np.random.default_rng(0).integers(400, size=2700)

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from ibjax.compress.pictures.library import Coded, smallest_exact
+from ibjax.compress.pictures.forms import Coded, smallest_exact
 
 # Transparency is exact if it takes at most half the budget. Otherwise it gets fewer levels.
 LEVELS = 256, 64, 16

@@ -6,8 +6,8 @@ import numpy as np
 
 from ibjax.compress.pictures import learned
 from ibjax.compress.pictures.container import MAX_STEP, STEP_UNIT
+from ibjax.compress.pictures.forms import bands_of
 from ibjax.compress.pictures.levels import Pyramid, sample_of
-from ibjax.compress.pictures.library import bands_of
 from ibjax.compress.pictures.network import REFINEMENT
 
 TRIALS, SLACK = 12, 0.004

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from ibjax.compress.archive import decoding, version_of
-from ibjax.compress.pictures import learned, library
+from ibjax.compress.pictures import forms, learned
 from ibjax.compress.pictures.alpha import coded_alpha, without_alpha
 from ibjax.compress.pictures.budget import (
     LARGE,
@@ -20,7 +20,7 @@ from ibjax.compress.pictures.budget import (
     useful_layers,
 )
 from ibjax.compress.pictures.container import MAX_LAYERS, Header, packed, unpacked
-from ibjax.compress.pictures.library import Coded, Form
+from ibjax.compress.pictures.forms import Coded, Form
 from ibjax.compress.pictures.reading import PictureLike, read_picture
 from ibjax.compress.pictures.weights import GivenWeights, PictureWeights, chosen, named
 from ibjax.inputs import as_count
@@ -39,24 +39,24 @@ def squared_error(image: Image.Image, decoded: Image.Image) -> float:
     return float(np.average((np.arange(len(counts)) % 256) ** 2, weights=counts))
 
 
-def nearest(image: Image.Image, forms: Iterable[Coded]) -> tuple[float, Coded | None]:
+def nearest(image: Image.Image, tried: Iterable[Coded]) -> tuple[float, Coded | None]:
     """The least squared error of the forms, and the one that has it."""
-    scored = ((squared_error(image, library.opened(one, image.size)), one) for one in forms)
+    scored = ((squared_error(image, forms.opened(one, image.size)), one) for one in tried)
     return min(scored, default=(math.inf, None))
 
 
 def better_rival(image: Image.Image, budget: int, close: float) -> tuple[float, Coded | None]:
     """The best that a library's lossy coders do within the budget, if its error is `close`."""
     if is_large := image.width * image.height >= LARGE:  # Some bands tell whether to try it all.
-        bands = Image.fromarray(library.bands_of(np.asarray(image), PILOT_SHARE, PILOT_BAND))
+        bands = Image.fromarray(forms.bands_of(np.asarray(image), PILOT_SHARE, PILOT_BAND))
         share = budget * bands.height // image.height
-        if nearest(bands, library.rivals(bands, share))[0] > CLOSE * close:
+        if nearest(bands, forms.rivals(bands, share))[0] > CLOSE * close:
             return math.inf, None
-    error, rival = nearest(image, library.rivals(image, budget))
+    error, rival = nearest(image, forms.rivals(image, budget))
     if rival is None or error >= close:
         return math.inf, None
     if rival.form == Form.JPEG and not is_large:
-        return nearest(image, [rival, *library.jpegs(image, budget, every=True)])
+        return nearest(image, [rival, *forms.jpegs(image, budget, every=True)])
     return error, rival
 
 
@@ -144,7 +144,7 @@ def compress_picture(
     budget = None if bpp is None else int(float(bpp) * count / 8)
 
     def exact(most: float) -> list[bytes]:
-        coded = library.exactly(image, most) if layers == 1 else None
+        coded = forms.exactly(image, most) if layers == 1 else None
         return [by_library(header, coded)] if coded else []
 
     if budget is None:
@@ -193,11 +193,11 @@ def decompress_picture(archive: bytes, *, weights: GivenWeights = None) -> Image
     model = named(header.weights, weights) if header.form == Form.LEARNED else None
     with decoding():
         if model is None:
-            image = library.opened(Coded(header.form, layers[0]), size).convert(header.mode)
+            image = forms.opened(Coded(header.form, layers[0]), size).convert(header.mode)
         else:
             image = Image.fromarray(learned.decode(model, header, layers, version_of(archive)))
         if header.alpha:
-            image.putalpha(library.opened(header.alpha, size).convert("L"))
+            image.putalpha(forms.opened(header.alpha, size).convert("L"))
     described = {"icc_profile": header.colour.profile, "png_chunks": header.colour.chunks}
     image.info |= {name: value for name, value in described.items() if value}
     return image

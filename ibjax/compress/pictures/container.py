@@ -8,7 +8,7 @@ from ibjax.compress.blocks import from_xz, to_xz
 from ibjax.compress.packing import Fields, pack
 from ibjax.compress.pictures import png
 from ibjax.compress.pictures.colour import Colour
-from ibjax.compress.pictures.library import Coded, Form
+from ibjax.compress.pictures.forms import Coded, Form
 from ibjax.compress.pictures.reading import check_size
 
 MAX_LAYERS, MAX_PROFILE = 8, 2**24
