@@ -1,8 +1,6 @@
 """The picture codec on what is no photograph, beside PNG, and JPEG's best at no more bytes.
 
 python -m experiments.drawn [PICTURE ...]
-
-The built-in pictures are of kinds that `drawings` does not make, or in another font.
 """
 
 import argparse
